@@ -1,0 +1,5 @@
+"""`python -m skillvc`."""
+
+from skillvc.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The records, and the sidecar branch that stores them."""

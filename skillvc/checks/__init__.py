@@ -1,0 +1,1 @@
+"""Format rules, references and history guards."""

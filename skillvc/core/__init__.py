@@ -1,0 +1,1 @@
+"""Errors, ids, text, settings and redaction."""

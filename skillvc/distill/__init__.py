@@ -1,0 +1,1 @@
+"""Update events into patterns and insights."""

@@ -1,0 +1,1 @@
+"""Suites, agents, scorers and the gate."""

@@ -1,0 +1,1 @@
+"""From experience and evidence to revisions."""

@@ -1,0 +1,1 @@
+"""Git access: pygit2 for objects, the git program for the rest."""

@@ -1,0 +1,1 @@
+"""Commits into update events."""

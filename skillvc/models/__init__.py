@@ -1,0 +1,1 @@
+"""Model engines, their cache and their budget."""

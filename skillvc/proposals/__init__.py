@@ -1,0 +1,1 @@
+"""Proposal commits, and what becomes of them."""

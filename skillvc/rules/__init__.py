@@ -1,0 +1,1 @@
+"""Verified behaviour rules from agent runs (XRepoSkill)."""
