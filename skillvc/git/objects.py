@@ -1,0 +1,178 @@
+"""Reading and writing git objects in place, through pygit2."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+import pygit2
+from pygit2.enums import ObjectType
+
+from skillvc.core.errors import SkillvcError
+from skillvc.core.paths import ROOT, join
+from skillvc.core.text import decode, encode, one_line
+from skillvc.git.values import Commit, File, Mode, TreeChange, TreeEntry
+
+_Object = TypeVar("_Object", pygit2.Commit, pygit2.Tree, pygit2.Blob)
+_TREES_REMEMBERED = 4096
+_MODES = {int(mode): mode for mode in Mode}
+_BANK_IDENTITY = "skillvc <skillvc@localhost>"
+
+
+class MissingObject(SkillvcError):
+    """An object is absent or unreadable, as in a partial clone or a damaged one."""
+
+    @classmethod
+    def of(cls, object_id: str) -> "MissingObject":
+        return cls(
+            "missing-object",
+            f"Git object {object_id} is missing or damaged.",
+            "In a partial clone run `git fetch --refetch --no-filter`; otherwise run `git fsck`.",
+        )
+
+
+class ObjectStore:
+    """The object database alone. Refs stay with the git program, so any ref format works."""
+
+    def __init__(self, directory: Path, shallow_boundary: frozenset[str] = frozenset()) -> None:
+        self._directory = directory
+        self._boundary = shallow_boundary
+        self._odb = pygit2.Odb(str(directory))
+        self._repository = pygit2.Repository()
+        self._repository.set_odb(self._odb)
+        self.tree = lru_cache(_TREES_REMEMBERED)(self._read_tree)
+
+    def has(self, object_id: str) -> bool:
+        return self._odb.exists(object_id)
+
+    def commit(self, commit_id: str) -> Commit:
+        commit = self._read(commit_id, pygit2.Commit)
+        try:
+            message = commit.raw_message.decode(commit.message_encoding or "utf-8", "replace")
+        except LookupError:
+            message = commit.raw_message.decode("utf-8", "replace")
+        parents = tuple(map(str, commit.parent_ids))
+        return Commit(commit_id, str(commit.tree_id), parents, commit.commit_time, message)
+
+    def blob(self, blob_id: str) -> bytes:
+        return self._read(blob_id, pygit2.Blob).data
+
+    def size(self, blob_id: str) -> int:
+        """Give a blob's size without inflating it."""
+        try:
+            return self._odb.read_header(blob_id)[1]
+        except (KeyError, OSError, ValueError, pygit2.GitError) as error:
+            raise MissingObject.of(blob_id) from error
+
+    def entry(self, tree_id: str, path: str) -> TreeEntry | None:
+        """Look `path` up below a tree, without following symbolic links."""
+        found: TreeEntry | None = TreeEntry(tree_id, Mode.FOLDER)
+        for name in [] if path == ROOT else path.split("/"):
+            found = self.tree(found.id).get(name) if found and found.mode is Mode.FOLDER else None
+        return found
+
+    def changes(self, old_tree: str | None, new_tree: str | None, folder: str = ROOT) -> Iterator[TreeChange]:
+        """Yield the files that differ, by path below `folder`. Equal subtrees are never opened."""
+        old = self.tree(old_tree) if old_tree else {}
+        new = self.tree(new_tree) if new_tree else {}
+        for name in sorted({name for name, _ in old.items() ^ new.items()}):
+            sides = (old.get(name), new.get(name))
+            trees = [side.id if side and side.mode is Mode.FOLDER else None for side in sides]
+            files = [side if side and side.mode is not Mode.FOLDER else None for side in sides]
+            if any(files):
+                yield TreeChange(join(folder, name), files[0], files[1])
+            if any(trees):
+                yield from self.changes(trees[0], trees[1], join(folder, name))
+
+    def walk(self, tip: str) -> Iterator[Commit]:
+        """Yield `tip` and its ancestors, newest first. It is lazy, and stops where history is missing."""
+        first = self.commit(tip)
+        queue, seen = [(-first.time, 0, first)], {tip}
+        while queue:
+            commit = heapq.heappop(queue)[2]
+            yield commit
+            for parent_id in () if commit.id in self._boundary else commit.parents:
+                if parent_id not in seen:
+                    seen.add(parent_id)
+                    try:
+                        parent = self.commit(parent_id)
+                    except MissingObject:
+                        continue
+                    heapq.heappush(queue, (-parent.time, len(seen), parent))
+
+    def write_blob(self, data: bytes) -> str:
+        with self._writing():
+            return str(self._odb.write(ObjectType.BLOB, data))
+
+    def write_tree(self, base: str | None, changes: Mapping[str, File | TreeEntry | None]) -> str:
+        """Write `base` with the given paths replaced, or removed where the value is `None`."""
+        entries = dict(self.tree(base)) if base else {}
+        below: dict[str, dict[str, File | TreeEntry | None]] = defaultdict(dict)
+        for path, value in changes.items():
+            name, slash, rest = path.partition("/")
+            if name in ("", ".", "..") or name.lower() == ".git" or "\0" in name:
+                raise SkillvcError("bad-path", f"git cannot store a path with the part {name!r}.")
+            if slash:
+                below[name][rest] = value
+            elif value is None:
+                entries.pop(name, None)
+            elif isinstance(value, File):
+                entries[name] = TreeEntry(self.write_blob(value.data), value.mode)
+            else:
+                entries[name] = value
+        for name, inner in below.items():
+            present = entries.get(name)
+            folder = present.id if present and present.mode is Mode.FOLDER else None
+            subtree = self.write_tree(folder, inner)
+            if self.tree(subtree):
+                entries[name] = TreeEntry(subtree, Mode.FOLDER)
+            elif folder:
+                del entries[name]
+        with self._writing():
+            return str(self._odb.write(ObjectType.TREE, _serialise_tree(entries)))
+
+    def write_commit(self, tree: str, parents: Sequence[str], message: str, time: int) -> str:
+        """Write a commit under skillvc's fixed identity. The user's own commits go through git."""
+        lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+        lines += [f"{role} {_BANK_IDENTITY} {time} +0000" for role in ("author", "committer")]
+        with self._writing():
+            return str(self._odb.write(ObjectType.COMMIT, encode("\n".join([*lines, "", message, ""]))))
+
+    def _read_tree(self, tree_id: str) -> Mapping[str, TreeEntry]:
+        return {
+            decode(item.raw_name or b""): TreeEntry(str(item.id), _MODES.get(item.filemode, Mode.FILE))
+            for item in self._read(tree_id, pygit2.Tree)
+        }
+
+    def _read(self, object_id: str, kind: type[_Object]) -> _Object:
+        try:
+            found = self._repository[object_id]
+        except (KeyError, OSError, ValueError, pygit2.GitError) as error:
+            raise MissingObject.of(object_id) from error
+        if not isinstance(found, kind):
+            raise MissingObject.of(object_id)
+        return found
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, KeyError, pygit2.GitError) as error:
+            raise SkillvcError(
+                "unwritable-repository",
+                f"Cannot write to {self._directory}: {one_line(str(error))}.",
+                "Check its permissions and the free space; nothing was changed.",
+            ) from error
+
+
+def _serialise_tree(entries: Mapping[str, TreeEntry]) -> bytes:
+    def git_order(name: str) -> bytes:
+        return encode(name) + (b"/" if entries[name].mode is Mode.FOLDER else b"")
+
+    return b"".join(
+        b"%o %s\0%s" % (entries[name].mode, encode(name), bytes.fromhex(entries[name].id))
+        for name in sorted(entries, key=git_order)
+    )

@@ -1,0 +1,88 @@
+"""Finding skill bundles: the folders that hold a SKILL.md."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from skillvc.core.paths import ROOT, basename, join, matches_any, parent
+from skillvc.core.settings import Settings
+from skillvc.git.values import Mode
+from skillvc.skill.files import FileTree
+
+MANIFEST = "SKILL.md"
+_INSTALLED = frozenset({"node_modules", "site-packages", ".venv", "venv", ".tox", "__pycache__"})
+_VENDORED = frozenset({"vendor", "vendored", "third_party", "third-party"})
+_FIXTURES = frozenset(
+    {"test", "tests", "__tests__", "fixture", "fixtures", "__fixtures__", "test-fixtures", "testdata"}
+)
+
+
+class Bundle(NamedTuple):
+    path: str  # the folder; "." for a skill at the repository's root
+    manifest: str  # the path of its SKILL.md, in the letter case that it has
+
+    @property
+    def folder_name(self) -> str:
+        return basename(self.path)
+
+
+def manifest_name(names: Mapping[str, Mode]) -> str | None:
+    """Pick the SKILL.md out of a folder's names, preferring the exact spelling."""
+    spellings = [
+        name
+        for name, mode in names.items()
+        if name.lower() == "skill.md" and mode not in (Mode.FOLDER, Mode.SUBMODULE)
+    ]
+    return MANIFEST if MANIFEST in spellings else min(spellings, default=None)
+
+
+def is_tracked(bundle_path: str, settings: Settings) -> bool:
+    """Tell the repository's own skills from fixtures, vendored copies and what the settings exclude."""
+    if matches_any(bundle_path, settings.exclude):
+        return False
+    if matches_any(bundle_path, settings.include):
+        return True
+    folders = bundle_path.lower().split("/")
+    for above, folder in zip([ROOT, *folders], folders[:-1], strict=False):
+        # Directly under skills/, "test" or "vendor" is a category of skills.
+        if folder in _INSTALLED or (above != "skills" and (folder in _VENDORED or folder in _FIXTURES)):
+            return False
+    return True
+
+
+def find_bundles(tree: FileTree, settings: Settings, below: str = ROOT) -> list[Bundle]:
+    """List the tracked bundles by path. Links to folders are not followed, so each counts once."""
+    bundles, pending = [], [below]
+    while pending:
+        folder = pending.pop()
+        names = tree.listing(folder)
+        if (manifest := manifest_name(names)) and is_tracked(folder, settings):
+            bundles.append(Bundle(folder, join(folder, manifest)))
+        pending += [
+            join(folder, name)
+            for name, mode in names.items()
+            if mode is Mode.FOLDER and (settings.include or name not in _INSTALLED)
+        ]
+    return sorted(bundles)
+
+
+def owning_bundle(path: str, bundle_paths: Collection[str]) -> str | None:
+    """Return the nearest bundle at or above `path`."""
+    while path not in bundle_paths:
+        if path == ROOT:
+            return None
+        path = parent(path)
+    return path
+
+
+def bundle_files(tree: FileTree, bundle: Bundle, bundles: Iterable[Bundle]) -> Iterator[str]:
+    """Yield a bundle's own files, without those of bundles nested in it or of installed packages."""
+    others = {other.path for other in bundles}
+    pending = [bundle.path]
+    while pending:
+        folder = pending.pop()
+        for name, mode in sorted(tree.listing(folder).items()):
+            path = join(folder, name)
+            if mode not in (Mode.FOLDER, Mode.SUBMODULE):
+                yield path
+            elif path not in others and name not in _INSTALLED:
+                pending.append(path)

@@ -1,0 +1,175 @@
+"""One view of files, whether they lie in a git tree, in a folder, or in an edit not yet made."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skillvc.core.files import read_input
+from skillvc.core.paths import ROOT, basename, is_inside, join, parent, relative_to
+from skillvc.core.settings import SETTINGS_NAMES, Settings, parse_settings
+from skillvc.core.text import decode
+from skillvc.git.values import File, Mode
+
+if TYPE_CHECKING:
+    from skillvc.git.objects import ObjectStore
+
+_MAX_LINKS_FOLLOWED = 40
+
+
+class FileTree(ABC):
+    """Paths are exact in letter case, and only `resolve` follows symbolic links."""
+
+    @abstractmethod
+    def listing(self, folder: str) -> Mapping[str, Mode]:
+        """Give the names in `folder`; none if it is not a folder."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes:
+        """Give the bytes of a file that exists, or the target of a symbolic link."""
+
+    @abstractmethod
+    def size(self, path: str) -> int:
+        """Give the size of a file that exists."""
+
+    def mode(self, path: str) -> Mode | None:
+        return Mode.FOLDER if path == ROOT else self.listing(parent(path)).get(basename(path))
+
+    def walk(self, folder: str = ROOT) -> Iterator[str]:
+        """Yield every file and symbolic link below `folder`."""
+        pending = [folder]
+        while pending:
+            current = pending.pop()
+            for name, mode in sorted(self.listing(current).items()):
+                if mode is Mode.FOLDER:
+                    pending.append(join(current, name))
+                elif mode is not Mode.SUBMODULE:
+                    yield join(current, name)
+
+    def resolve(self, path: str) -> str | None:
+        """Follow `..` and symbolic links. `None` if the path is absent, loops or leaves the tree."""
+        current, names, links = ROOT, path.split("/")[::-1], 0
+        while names:
+            name = names.pop()
+            if name in ("", "."):
+                continue
+            if name == "..":
+                if current == ROOT:
+                    return None
+                current = parent(current)
+                continue
+            mode = self.listing(current).get(name)
+            if mode is None:
+                return None
+            if mode is Mode.SYMLINK:
+                target = decode(self.read(join(current, name)))
+                links += 1
+                if target.startswith("/") or links > _MAX_LINKS_FOLLOWED:
+                    return None
+                names += target.split("/")[::-1]
+            else:
+                current = join(current, name)
+        return current
+
+    def settings(self) -> Settings:
+        """Read the settings file at the root, if there is one."""
+        for name in sorted(self.listing(ROOT)):
+            path = self.resolve(name) if name.lower() in SETTINGS_NAMES else None
+            if path and self.mode(path) in (Mode.FILE, Mode.EXECUTABLE):
+                return parse_settings(self.read(path), name)
+        return Settings()
+
+
+class GitTree(FileTree):
+    def __init__(self, objects: "ObjectStore", tree_id: str) -> None:
+        self.objects = objects
+        self.tree_id = tree_id
+        self._listings: dict[str, Mapping[str, Mode]] = {}
+
+    @classmethod
+    def at(cls, objects: "ObjectStore", commit_id: str) -> "GitTree":
+        return cls(objects, objects.commit(commit_id).tree)
+
+    def listing(self, folder: str) -> Mapping[str, Mode]:
+        if folder not in self._listings:
+            entry = self.objects.entry(self.tree_id, folder)
+            inside = self.objects.tree(entry.id) if entry and entry.mode is Mode.FOLDER else {}
+            self._listings[folder] = {name: item.mode for name, item in inside.items()}
+        return self._listings[folder]
+
+    def read(self, path: str) -> bytes:
+        return self.objects.blob(self.object_id(path))
+
+    def size(self, path: str) -> int:
+        return self.objects.size(self.object_id(path))
+
+    def object_id(self, path: str) -> str:
+        entry = self.objects.entry(self.tree_id, path)
+        if entry is None:
+            raise FileNotFoundError(path)
+        return entry.id
+
+
+class FolderTree(FileTree):
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._listings: dict[str, Mapping[str, Mode]] = {}
+
+    def listing(self, folder: str) -> Mapping[str, Mode]:
+        if folder not in self._listings:
+            self._listings[folder] = self._scan(folder) if self.mode(folder) is Mode.FOLDER else {}
+        return self._listings[folder]
+
+    def read(self, path: str) -> bytes:
+        if self.mode(path) is Mode.SYMLINK:
+            return os.fsencode((self.root / path).readlink())
+        return read_input(self.root / path)
+
+    def size(self, path: str) -> int:
+        return (self.root / path).lstat().st_size
+
+    def _scan(self, folder: str) -> dict[str, Mode]:
+        try:
+            with os.scandir(self.root / folder) as entries:
+                modes = {entry.name: _mode_on_disk(entry) for entry in entries if entry.name != ".git"}
+        except OSError:
+            return {}
+        return {name: mode for name, mode in modes.items() if mode}
+
+
+class OverlayTree(FileTree):
+    """`base` as it would be with some files replaced, or removed where the value is `None`."""
+
+    def __init__(self, base: FileTree, changes: Mapping[str, File | None]) -> None:
+        self._base = base
+        self._changes = changes
+
+    def listing(self, folder: str) -> Mapping[str, Mode]:
+        names = dict(self._base.listing(folder))
+        for path, file in self._changes.items():
+            if path != folder and is_inside(path, folder):
+                name, below, _ = relative_to(path, folder).partition("/")
+                if file:
+                    names[name] = Mode.FOLDER if below else file.mode
+                elif not below or not self.listing(join(folder, name)):
+                    names.pop(name, None)
+        return names
+
+    def read(self, path: str) -> bytes:
+        file = self._changes.get(path)
+        return file.data if file else self._base.read(path)
+
+    def size(self, path: str) -> int:
+        file = self._changes.get(path)
+        return len(file.data) if file else self._base.size(path)
+
+
+def _mode_on_disk(entry: os.DirEntry[str]) -> Mode | None:
+    if entry.is_symlink():
+        return Mode.SYMLINK
+    if entry.is_dir():
+        return Mode.FOLDER
+    if entry.is_file():
+        return Mode.EXECUTABLE if entry.stat().st_mode & 0o100 else Mode.FILE
+    return None  # reading a pipe or a device could hang
