@@ -1,0 +1,156 @@
+"""The bank's records. Each id is computed from the record's identity, so it can always be verified."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Literal
+
+from skillvc.core.ids import make_id
+
+OFFLINE = "offline"
+Level = Literal["pattern", "skill-insight", "domain-insight", "rule"]
+LEVELS: tuple[Level, ...] = ("pattern", "skill-insight", "domain-insight", "rule")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    KIND: ClassVar[str]  # the folder in the bank
+    IDENTITY: ClassVar[tuple[str, ...]]  # the fields that the id hashes
+
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON that only some engines write
+
+    @cached_property
+    def id(self) -> str:
+        return make_id(self.KIND, *(getattr(self, name) for name in self.IDENTITY))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Update(Record):
+    """A fact: one bundle changed by one commit."""
+
+    KIND = "updates"
+    IDENTITY = ("commit", "path")
+
+    commit: str
+    path: str  # the bundle's folder at that commit
+    old_path: str = ""  # its folder in the parent; empty when the bundle is new
+    old_tree: str = ""
+    new_tree: str = ""  # empty when the bundle was deleted
+    time: int = 0
+    message: str = ""
+    skipped: str = ""  # why it has no events, if it has none
+    ours: bool = False  # it came from a proposal, so it is not human experience
+    moves: Mapping[str, str] = field(default_factory=dict)  # renamed files, old path to new
+    source: str = ""  # the other repository that it is from, if any
+
+    @property
+    def subject(self) -> str:
+        return self.message.strip().partition("\n")[0].strip()
+
+    @property
+    def tree_pair(self) -> str:
+        """What paid work is keyed by and support is counted by: a rebased commit has the same one."""
+        return f"{self.old_tree}..{self.new_tree}"
+
+    @property
+    def citation(self) -> str:
+        return f"{self.source}@{self.commit}" if self.source else self.commit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event(Record):
+    """One engine's reading of one change within an update."""
+
+    KIND = "events"
+    IDENTITY = ("update", "engine", "key")
+
+    update: str
+    engine: str = OFFLINE
+    key: str  # tells it from the update's other events; never diff text
+    files: tuple[str, ...] = ()
+    components: tuple[str, ...] = ()
+    operation: str = ""
+    intent: str = ""
+    summary: str = ""
+    diff: str = ""
+    omitted_lines: int = 0  # changed lines beyond the cap on `diff`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Record):
+    """A piece of experience, citing the level below it."""
+
+    KIND = "entries"
+    IDENTITY = ("level", "engine", "source", "key", "content", "applicability", "evidence", "supersedes")
+
+    level: Level
+    engine: str = OFFLINE
+    key: str  # the same for every version of one idea
+    scope: str = ""  # the skill's path, or the domain's name
+    content: str
+    applicability: str
+    evidence: tuple[str, ...] = ()  # ids of events, patterns, skill insights or runs
+    commits: tuple[str, ...] = ()  # exemplars, as [repository@]commit
+    support: int = 0  # distinct changes or issues behind it
+    supersedes: tuple[str, ...] = ()
+    source: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Record):
+    """Something measured or observed: an agent's trajectory, an evaluation, an iteration of the loop."""
+
+    KIND = "runs"
+    IDENTITY = ("kind", "key")
+
+    kind: str
+    key: str
+    skill: str = ""
+    summary: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal(Record):
+    """An idea that was offered. What became of it is computed from decisions and from git."""
+
+    KIND = "proposals"
+    IDENTITY = ("fingerprint",)
+
+    fingerprint: str  # of the edit alone, so the id does not depend on HEAD
+    cause: str = ""  # the same for every wording or extent of one idea
+    skills: tuple[str, ...] = ()
+    title: str = ""
+    engine: str = OFFLINE
+    experience: Mapping[str, str] = field(default_factory=dict)  # EXP-k to entry id
+    self_items: Mapping[str, str] = field(default_factory=dict)  # SELF-k to run, finding or goal
+    sources: tuple[str, ...] = ()
+    lambda_exp: float = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision(Record):
+    """Something decided about another record: accept, reject, revert, validate, retire or forget."""
+
+    KIND = "decisions"
+    IDENTITY = ("action", "target", "reason", "time", "details")
+
+    action: str
+    target: str
+    reason: str = ""
+    time: int = 0  # 0 for what any clone would derive by itself
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(Record):
+    """Another repository or registry that the bank has learned from, at one revision."""
+
+    KIND = "sources"
+    IDENTITY = ("name", "location", "revision")
+
+    name: str
+    location: str
+    revision: str = ""
+    licence: str = ""
+
+
+RECORD_TYPES: tuple[type[Record], ...] = (Update, Event, Entry, Run, Proposal, Decision, Source)
