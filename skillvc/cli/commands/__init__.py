@@ -1,0 +1,1 @@
+"""One module per command. Each exports `command` and is imported only when it runs."""

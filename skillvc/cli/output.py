@@ -1,0 +1,29 @@
+"""Printing. All text passes through here, so mined text cannot steer a terminal."""
+
+import json
+from typing import Any
+
+import click
+
+from skillvc.core.text import printable
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def emit_json(document: object) -> None:
+    click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def say(text: str = "", **style: Any) -> None:
+    """Print a result on stdout. `style` takes the keywords of `click.style`."""
+    click.echo(styled(text, **style))
+
+
+def warn(text: str) -> None:
+    """Print progress or a warning on stderr."""
+    click.echo(printable(text), err=True)
+
+
+def styled(text: str, **style: Any) -> str:
+    """Make text safe and colour it, for a line that is built from parts and given to `click.echo`."""
+    return click.style(printable(text), **style) if style else printable(text)

@@ -1,0 +1,102 @@
+"""A repository with its bank, its settings and its skills at one commit."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from skillvc.bank.store import Bank
+from skillvc.core.errors import SkillvcError
+from skillvc.core.paths import ROOT
+from skillvc.core.settings import Settings
+from skillvc.git.repository import Repo
+from skillvc.skill.bundles import Bundle, find_bundles, owning_bundle
+from skillvc.skill.files import FolderTree, GitTree
+
+
+class Workspace:
+    """Everything is read on first use, so opening one costs a single call to git."""
+
+    def __init__(self, repo: Repo, commit: str | None = None) -> None:
+        """Look at HEAD, or at `commit` as if it were HEAD."""
+        self.repo = repo
+        self._commit = commit
+
+    @classmethod
+    def open(cls, start: Path | None = None) -> "Workspace":
+        return cls(Repo.open(start or Path.cwd()))
+
+    @cached_property
+    def head(self) -> str:
+        return self._commit or self.repo.head()
+
+    @cached_property
+    def tree(self) -> GitTree:
+        return GitTree.at(self.repo.objects, self.head)
+
+    @cached_property
+    def bank(self) -> Bank:
+        return Bank(self.repo)
+
+    @cached_property
+    def settings(self) -> Settings:
+        if self.repo.work_tree and not self._commit:
+            return FolderTree(self.repo.work_tree).settings()
+        return self.tree.settings()
+
+    @cached_property
+    def bundles(self) -> list[Bundle]:
+        return find_bundles(self.tree, self.settings)
+
+    def skill_name(self, bundle: Bundle) -> str:
+        """Give the name in the skill's frontmatter, or else its folder's."""
+        from skillvc.skill.frontmatter import declared_name
+
+        manifest = self.tree.resolve(bundle.manifest)
+        declared = declared_name(self.tree.read(manifest)) if manifest else None
+        return declared or (self.repo.directory.name if bundle.path == ROOT else bundle.folder_name)
+
+    def select(self, skill: str) -> Bundle:
+        """Find the bundle that the user means by a name or a path."""
+        wanted = skill.strip().casefold()
+        matches = (
+            self._at_path(skill)
+            or [
+                bundle
+                for bundle in self.bundles
+                if wanted in (bundle.folder_name.casefold(), bundle.path.casefold())
+            ]
+            or [bundle for bundle in self.bundles if self.skill_name(bundle).casefold() == wanted]
+        )
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            paths = ", ".join(bundle.path for bundle in matches)
+            raise SkillvcError(
+                "ambiguous-skill", f"{skill!r} names several skills: {paths}.", "Give its path."
+            )
+        raise SkillvcError("unknown-skill", f"No committed skill is called {skill!r}.", self._suggest(wanted))
+
+    def select_all(self, skills: Sequence[str]) -> list[Bundle]:
+        """Find the named bundles, or every bundle when none is named."""
+        return sorted({self.select(skill) for skill in skills}) if skills else self.bundles
+
+    def _at_path(self, written: str) -> list[Bundle]:
+        by_path = {bundle.path: bundle for bundle in self.bundles}
+        candidates = [written.replace("\\", "/")]
+        if self.repo.work_tree:
+            candidates.insert(
+                0, Path(os.path.relpath(Path(written).resolve(), self.repo.work_tree)).as_posix()
+            )
+        for candidate in candidates:
+            path = self.tree.resolve(candidate) if written.strip() else None
+            owner = owning_bundle(path, by_path) if path else None
+            if owner and path in (owner, by_path[owner].manifest):
+                return [by_path[owner]]
+        return []
+
+    def _suggest(self, wanted: str) -> str:
+        from difflib import get_close_matches
+
+        close = get_close_matches(wanted, [bundle.folder_name for bundle in self.bundles], 2)
+        return f"Did you mean {' or '.join(close)}?" if close else "`skillvc status` lists the skills."
