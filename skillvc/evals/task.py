@@ -1,0 +1,112 @@
+"""A task, and what came of running an agent on it."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from skillvc.core.ids import make_id
+from skillvc.git.values import File
+
+SkillFiles = Mapping[str, File]  # by path inside the bundle
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    id: str
+    input: str
+    expected: tuple[str, ...] = ()  # any one of them is right; prose, for a judge
+    scorer: str = "exact"
+    checks: tuple[str, ...] = ()  # statements that a judge tests one by one
+    category: str = ""
+    split: str = ""
+    files: Mapping[str, bytes] = field(default_factory=dict)  # put in the agent's work folder
+    documents: Path | None = None  # a folder too large to copy, which the agent may read
+    environment: str = ""  # the game or simulator that is played turn by turn, if any
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON for the scorer or the environment
+    row: str = ""  # where the suite defines it, for messages
+
+    @property
+    def question(self) -> str:
+        """The task's own words, without the instructions and schemas that a benchmark wraps them in."""
+        return str(self.details.get("question", self.input))
+
+    @cached_property
+    def content_id(self) -> str:
+        """Names what the agent is given, so that two rows that ask the same thing share it."""
+        files = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
+        played = self.details if self.environment else None
+        return make_id(self.input, files, str(self.documents or ""), self.environment, played)
+
+
+class Step(NamedTuple):
+    """One turn: what the agent did, and what it saw in return."""
+
+    action: str
+    observation: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """What an agent produced, before it is scored."""
+
+    answer: str = ""
+    steps: tuple[Step, ...] = ()
+    outputs: Mapping[str, bytes] = field(default_factory=dict)  # files that it wrote in its work folder
+    reward: float | None = None  # what the environment awarded, if the task has one
+    tokens: int = 0
+    error: str = ""  # a failure of the infrastructure, never of the skill
+
+
+class Grade(NamedTuple):
+    score: float | None  # from 0 to 1; `None` when the scorer itself failed
+    feedback: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rollout:
+    task: Task
+    answer: str = ""
+    steps: tuple[Step, ...] = ()
+    score: float | None = None  # `None` exactly when `error` is set
+    feedback: str = ""  # the scorer's reason
+    error: str = ""
+    tokens: int = 0
+    cached: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.score == 1
+
+    @property
+    def failed(self) -> bool:
+        """False for an infrastructure error, which says nothing about the skill."""
+        return self.score is not None and self.score < 1
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One version of a skill on some tasks, in the tasks' order."""
+
+    rollouts: tuple[Rollout, ...]
+    size: int = 0  # of the skill, in bytes
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {each.task.id: each.score for each in self.rollouts if each.score is not None}
+
+    @property
+    def score(self) -> float:
+        """The mean over the tasks that were scored."""
+        return fmean(self.scores.values()) if self.scores else 0.0
+
+    @property
+    def errors(self) -> list[Rollout]:
+        return [each for each in self.rollouts if each.error]
+
+    @property
+    def tokens(self) -> int:
+        return sum(each.tokens for each in self.rollouts)
