@@ -27,3 +27,9 @@ def warn(text: str) -> None:
 def styled(text: str, **style: Any) -> str:
     """Make text safe and colour it, for a line that is built from parts and given to `click.echo`."""
     return click.style(printable(text), **style) if style else printable(text)
+
+
+def say_diff(diff: str, indent: str = "") -> None:
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    for line in diff.removesuffix("\n").split("\n"):
+        say(indent + line.removesuffix("\r"), fg=colours.get(line[:1]))

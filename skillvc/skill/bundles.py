@@ -49,6 +49,11 @@ def is_tracked(bundle_path: str, settings: Settings) -> bool:
     return True
 
 
+def is_installed(path: str) -> bool:
+    """Tell whether a file lies in a folder of installed packages."""
+    return not _INSTALLED.isdisjoint(path.split("/")[:-1])
+
+
 def find_bundles(tree: FileTree, settings: Settings, below: str = ROOT) -> list[Bundle]:
     """List the tracked bundles by path. Links to folders are not followed, so each counts once."""
     bundles, pending = [], [below]

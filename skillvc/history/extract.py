@@ -1,0 +1,155 @@
+"""The offline extractor: one touch becomes an update and its events."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from skillvc.bank.records import Event, Update
+from skillvc.core.paths import is_inside, relative_to
+from skillvc.core.secrets import redact
+from skillvc.core.text import encode, one_line, plural
+from skillvc.git.diff import Hunk, format_diff
+from skillvc.git.values import Commit
+from skillvc.history import labels
+from skillvc.history.file_changes import CommitChanges, moves_within
+from skillvc.history.passages import Passage, read_passages, redacted
+from skillvc.history.scan import Touch
+from skillvc.history.skips import Skip
+from skillvc.history.units import Unit, split_units
+
+MAX_DIFF_LINES = 200
+MAX_DIFF_CHARACTERS = 16_000
+_MAX_MESSAGE_CHARACTERS = 4_000
+_MAX_FILES_NAMED = 200
+# A squash indents or bullets the messages that it gathers.
+_OUR_TRAILER = re.compile(r"^[ \t*]*Skillvc-Proposal: *\w+", re.M | re.I)
+
+
+def extract(commit: Commit, touch: Touch, changes: CommitChanges) -> tuple[Update, list[Event]]:
+    files = sorted(
+        changes.of(touch), key=lambda file: (not file.path.lower().endswith("skill.md"), file.path)
+    )
+    passages: list[Passage] = []
+    skips: set[Skip] = set()
+    for file in files:
+        kept, reasons = read_passages(file)
+        passages += kept
+        skips |= reasons
+
+    if touch.old_tree and touch.new_tree:
+        units = split_units([redacted(passage) for passage in passages])
+    else:
+        units = [Unit("bundle", passages)] if passages else []
+    update_id, stated = touch.update_id, labels.subject_intent(commit.subject)
+    events = [event for unit in units if (event := _event(unit, touch, update_id, stated))]
+    reason = ",".join(sorted(skips | ({Skip.TOO_LARGE} if units else set()))) or Skip.NESTED
+    update = Update(
+        commit=commit.id,
+        path=touch.path,
+        old_path=touch.old_path,
+        old_tree=touch.old_tree,
+        new_tree=touch.new_tree,
+        time=commit.time,
+        message=redact(commit.message)[:_MAX_MESSAGE_CHARACTERS].strip(),
+        skipped="" if events else str(reason),
+        ours=bool(_OUR_TRAILER.search(commit.message)),
+        moves=moves_within(touch, files),
+        details={
+            "events": len(events),
+            # Equal digests mark a cherry-pick, and crossed ones a revert.
+            "added": _digest(line for passage in passages for line in passage.added),
+            "removed": _digest(line for passage in passages for line in passage.removed),
+        },
+    )
+    return update, events
+
+
+def _event(unit: Unit, touch: Touch, update_id: str, stated_intent: str | None) -> Event | None:
+    diff, omitted = _capped_diff(unit)
+    if not diff:
+        return None
+    first = unit.passages[0]
+    files = list(dict.fromkeys(passage.file.path for passage in unit.passages))
+    components = tuple(
+        sorted(
+            {
+                labels.component(_within(each.file.path, touch), each.place.in_frontmatter)
+                for each in unit.passages
+            }
+        )
+    )
+    if unit.shape == "bundle":
+        operation, pattern = ("add", "create-skill") if touch.new_tree else ("delete", "delete-skill")
+    else:
+        operation, pattern = labels.operation(unit), labels.pattern(unit, components)
+    details: dict[str, object] = {"pattern": pattern}
+    where = _within(files[0], touch) if len(files) == 1 else plural(len(files), "file")
+    if unit.shape == "section" and first.place.section:
+        details["section"] = one_line(redact(first.place.section), 80)
+        where += "" if first.place.in_frontmatter else f" > {details['section']}"
+    if pattern in ("replace-term", "update-path") and first.substitution:
+        details["substitution"] = list(first.substitution)
+        where = f"{' -> '.join(first.substitution)} in {where}"
+    return Event(
+        update=update_id,
+        key=f"{first.file.path}:{first.hunk.old_start}:{first.hunk.new_start}",
+        files=tuple(files[:_MAX_FILES_NAMED]),
+        components=components,
+        operation=operation,
+        intent=labels.intent(stated_intent, pattern, operation),
+        summary=one_line(f"{labels.PATTERNS[pattern].capitalize()}: {where}", 200),
+        diff=diff,
+        omitted_lines=omitted,
+        details=details,
+    )
+
+
+def _capped_diff(unit: Unit) -> tuple[str, int]:
+    """Write as many whole lines as the caps allow, and count the changed lines that are left out."""
+    lines_left, characters_left = MAX_DIFF_LINES, MAX_DIFF_CHARACTERS
+    shown: list[tuple[Passage, Hunk]] = []
+    omitted = 0
+    for passage in unit.passages:
+        count = 0
+        for line in passage.hunk.lines:
+            if count == lines_left or len(line) > characters_left:
+                break
+            count, characters_left = count + 1, characters_left - len(line)
+        lines_left -= count
+        hunk = passage.hunk._replace(lines=passage.hunk.lines[:count])
+        part = Passage(passage.file, hunk, passage.place, hunk.removed, hunk.added)
+        omitted += len(passage.added) + len(passage.removed) - len(part.added) - len(part.removed)
+        if part.added or part.removed:
+            # A whole bundle is mostly cut off, so only what is kept of it is worth searching for secrets.
+            shown.append((passage, redacted(part).hunk if unit.shape == "bundle" else hunk))
+    shown.sort(
+        key=lambda pair: (not pair[0].file.path.lower().endswith("skill.md"), pair[0].file.path, pair[1][:2])
+    )
+    return "".join(
+        format_diff(*paths, _rejoined([hunk for _, hunk in group]))
+        for paths, group in groupby(shown, key=lambda pair: (pair[0].file.old_path, pair[0].file.new_path))
+    ), omitted
+
+
+def _rejoined(hunks: Sequence[Hunk]) -> list[Hunk]:
+    """Make one hunk of each row of hunks that touch."""
+    joined: list[Hunk] = []
+    end = (0, 0)
+    for hunk in hunks:
+        if joined and (hunk.old_start, hunk.new_start) == end:
+            joined[-1] = joined[-1]._replace(lines=joined[-1].lines + hunk.lines)
+        else:
+            joined.append(hunk)
+        markers = [line[0] for line in hunk.lines]
+        kept = markers.count(" ")
+        end = (hunk.old_start + kept + markers.count("-"), hunk.new_start + kept + markers.count("+"))
+    return joined
+
+
+def _within(path: str, touch: Touch) -> str:
+    return relative_to(path, touch.path if is_inside(path, touch.path) else touch.old_path)
+
+
+def _digest(lines: Iterable[str]) -> str:
+    return hashlib.sha256(encode("\n".join(sorted(filter(str.strip, lines))))).hexdigest()[:12]

@@ -1,0 +1,114 @@
+"""Cutting a file's diff into passages: the runs of changed lines, each with its place in the file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from skillvc.core.secrets import redact
+from skillvc.git.diff import Hunk, diff_hunks
+from skillvc.history.file_changes import FileChange
+from skillvc.history.noise import is_markdown, is_reformatted, is_reformatted_file, is_version_bump
+from skillvc.history.outline import Outline, Place
+from skillvc.history.skips import Skip
+
+_CONTEXT_LINES = 2
+_CHANGED_RUN = re.compile(r"[-+][-+\\]*")
+_TOKEN = re.compile(r"[\w./:@-]*\w|\S")
+_MAX_SUBSTITUTED_LINES = 6
+
+
+@dataclass(frozen=True)
+class Passage:
+    file: FileChange
+    hunk: Hunk
+    place: Place
+    removed: list[str]
+    added: list[str]
+
+    @cached_property
+    def substitution(self) -> tuple[str, str] | None:
+        """The one token that became another, if that is all that changed."""
+        if not 0 < len(self.removed) == len(self.added) <= _MAX_SUBSTITUTED_LINES:
+            return None
+        swaps: set[tuple[str, str]] = set()
+        for before, after in zip(self.removed, self.added, strict=True):
+            if before.count(" ") != after.count(" "):
+                return None
+            old, new = _TOKEN.findall(before), _TOKEN.findall(after)
+            if len(old) != len(new):
+                return None
+            swaps |= {pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]}
+        return swaps.pop() if len(swaps) == 1 else None
+
+
+def read_passages(file: FileChange) -> tuple[list[Passage], set[Skip]]:
+    """Give the passages that mean something, and why the others were left out."""
+    if file.skip:
+        return [], {file.skip}
+    is_edit = bool(file.old_path and file.new_path)
+    if is_edit and is_reformatted_file(file.path, file.old, file.new):
+        return [], {Skip.FORMATTING}
+    hunks = diff_hunks(file.old, file.new, _CONTEXT_LINES)
+    if not is_edit:
+        return [Passage(file, hunk, Place(), hunk.removed, hunk.added) for hunk in hunks], set()
+
+    outlines = (Outline(file.old), Outline(file.new)) if is_markdown(file.path) else None
+    passages, skips = [], set()
+    for hunk in hunks:
+        parts = list(_cut(file, hunk, outlines))
+        if _is_rewrapped(file, hunk, parts):
+            skips.add(Skip.FORMATTING)
+            continue
+        for part in parts:
+            if is_reformatted(file.path, part.place, part.removed, part.added):
+                skips.add(Skip.FORMATTING)
+            elif is_version_bump(file.path, part.place, part.removed, part.added):
+                skips.add(Skip.VERSION)
+            else:
+                passages.append(part)
+    return passages, skips
+
+
+def redacted(passage: Passage) -> Passage:
+    text = "\n".join(passage.hunk.lines)
+    clean = redact(text)
+    if clean == text:
+        return passage
+    # Redaction can swallow a line's marker, as when a key's line starts with a plus.
+    lines = [
+        line if line[:1] == original[0] else original[0] + line
+        for original, line in zip(passage.hunk.lines, clean.split("\n"), strict=True)
+    ]
+    hunk = passage.hunk._replace(lines=lines)
+    return Passage(passage.file, hunk, passage.place, hunk.removed, hunk.added)
+
+
+def _is_rewrapped(file: FileChange, hunk: Hunk, parts: list[Passage]) -> bool:
+    """Catch re-wrapping that leaves a line in the middle unchanged, and so spans several runs."""
+    if len(parts) < 2 or any(part.place.fence is not None or part.place != parts[0].place for part in parts):
+        return False
+    before = [line[1:] for line in hunk.lines if line[0] in " -"]
+    after = [line[1:] for line in hunk.lines if line[0] in " +"]
+    return is_reformatted(file.path, parts[0].place, before, after)
+
+
+def _cut(file: FileChange, hunk: Hunk, outlines: tuple[Outline, Outline] | None) -> Iterator[Passage]:
+    markers = "".join([line[0] for line in hunk.lines])
+    runs = [match.span() for match in _CHANGED_RUN.finditer(markers)]
+    old_line, new_line, start = hunk.old_start, hunk.new_start, 0
+    for index, (first, last) in enumerate(runs):
+        # The context between two runs is shared out, so that no line is in two passages.
+        end = (last + runs[index + 1][0]) // 2 if index + 1 < len(runs) else len(markers)
+        part = Hunk(old_line, new_line, hunk.lines[start:end])
+        removed, added = part.removed, part.added
+        place = Place()
+        if outlines:
+            lines, outline, line = (
+                (added, outlines[1], new_line) if added else (removed, outlines[0], old_line)
+            )
+            blanks = next((number for number, text in enumerate(lines) if text.strip()), 0)
+            place = outline.at(line + first - start + blanks)
+        yield Passage(file, part, place, removed, added)
+        kept = markers.count(" ", start, end)
+        old_line, new_line, start = old_line + kept + len(removed), new_line + kept + len(added), end

@@ -1,0 +1,36 @@
+"""Remembering that a stage is up to date, so that running it again costs nothing."""
+
+from skillvc import __version__
+from skillvc.bank.records import Record
+from skillvc.core.files import read_cache, write_cache
+from skillvc.core.ids import make_id
+from skillvc.history.workspace import Workspace
+
+
+class Progress:
+    """A stage is up to date while HEAD, the settings and the records that it depends on stay the same."""
+
+    def __init__(self, workspace: Workspace, stage: str, *depends_on: type[Record]) -> None:
+        self._workspace = workspace
+        self._kinds = depends_on
+        self._file = workspace.repo.cache_dir / f"{stage}-done.json"
+
+    def recall(self) -> int | None:
+        """Give the figure that was remembered, if nothing has changed since."""
+        saved = read_cache(self._file)
+        figure = saved.get(self._state()) if isinstance(saved, dict) else None
+        return figure if isinstance(figure, int) else None
+
+    def remember(self, figure: int) -> None:
+        write_cache(self._file, {self._state(): figure})
+
+    def _state(self) -> str:
+        workspace = self._workspace
+        folders = workspace.repo.objects.tree(workspace.bank.tree) if workspace.bank.tree else {}
+        return make_id(
+            __version__,
+            workspace.head,
+            repr(workspace.settings),
+            sorted(workspace.repo.shallow_boundary),
+            [folders.get(kind.KIND) for kind in self._kinds],
+        )

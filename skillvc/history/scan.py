@@ -1,0 +1,135 @@
+"""Which commits touched which bundles. It compares tree ids alone, and makes no diffs."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillvc.bank.records import Update
+from skillvc.core.files import read_cache, write_cache
+from skillvc.core.ids import make_id
+from skillvc.core.paths import ROOT, join
+from skillvc.git.objects import MissingObject, ObjectStore
+from skillvc.git.values import Commit, Mode
+from skillvc.history.lineage import pair_bundles
+from skillvc.history.workspace import Workspace
+from skillvc.skill.bundles import is_tracked, manifest_name
+
+_CACHE_VERSION = 1
+_Row = tuple[str, str, str, str]
+
+
+class Touch(NamedTuple):
+    """One bundle changed by one non-merge commit. The old or new side is empty where it was absent."""
+
+    commit: str
+    parent: str
+    time: int
+    path: str
+    old_path: str
+    old_tree: str
+    new_tree: str
+
+    @property
+    def update_id(self) -> str:
+        return Update(commit=self.commit, path=self.path).id
+
+
+def scan(workspace: Workspace) -> list[Touch]:
+    """List every touch reachable from HEAD, parents first."""
+    cache_file = workspace.repo.cache_dir / f"scan-{selection_key(workspace)}.json"
+    cached = read_cache(cache_file)
+    known: dict[str, list[_Row]] = cached if isinstance(cached, dict) else {}
+    size_before = len(known)
+    touches = []
+    for commit in _parents_first(list(workspace.repo.objects.walk(workspace.head))):
+        if len(commit.parents) > 1:
+            continue  # its work is counted in the commits that it merges
+        rows = known.get(commit.id)
+        if rows is None:
+            rows, complete = _scan_commit(workspace, commit)
+            if complete:
+                known[commit.id] = rows
+        parent = commit.parents[0] if commit.parents else ""
+        touches += [Touch(commit.id, parent, commit.time, *row) for row in rows]
+    if len(known) > size_before:
+        write_cache(cache_file, known)
+    return touches
+
+
+def selection_key(workspace: Workspace) -> str:
+    """Name what decides which bundles a commit is seen to touch."""
+    settings = workspace.settings
+    return make_id(
+        _CACHE_VERSION, settings.exclude, settings.include, sorted(workspace.repo.shallow_boundary)
+    )
+
+
+def _scan_commit(workspace: Workspace, commit: Commit) -> tuple[list[_Row], bool]:
+    """Give a commit's touches, and whether all the objects that decide them were there."""
+    objects = workspace.repo.objects
+    is_first = not commit.parents or commit.id in workspace.repo.shallow_boundary
+    try:
+        before = "" if is_first else objects.commit(commit.parents[0]).tree
+        sides = [
+            side
+            for side in _changed_bundles(objects, before, commit.tree)
+            if is_tracked(side[0], workspace.settings)
+        ]
+    except MissingObject:
+        return _unreadable(workspace, commit), False
+    gone = {path: old for path, old, new in sides if not new}
+    came = {path: new for path, old, new in sides if not old}
+    moves, complete = pair_bundles(objects, gone, came)
+    origins = {new: old for old, new in moves.items()}
+    rows = [
+        (path, origins[path], gone[origins[path]], new)
+        if path in origins
+        else (path, path if old else "", old, new)
+        for path, old, new in sides
+        if path not in moves
+    ]
+    return sorted(rows), complete
+
+
+def _unreadable(workspace: Workspace, commit: Commit) -> list[_Row]:
+    """With its parent or a tree missing, any of a commit's bundles may have changed."""
+    try:
+        sides = list(_changed_bundles(workspace.repo.objects, "", commit.tree))
+    except MissingObject:
+        return []
+    return sorted((path, "", "", new) for path, _, new in sides if is_tracked(path, workspace.settings))
+
+
+def _changed_bundles(objects: ObjectStore, old: str, new: str) -> Iterator[tuple[str, str, str]]:
+    """Yield the path and both trees of each bundle that differs. A side that is no bundle is empty."""
+    pending = [(ROOT, old, new)] if old != new else []
+    while pending:
+        folder, old, new = pending.pop()
+        before, after = objects.tree(old) if old else {}, objects.tree(new) if new else {}
+        was, is_now = (
+            manifest_name({name: entry.mode for name, entry in side.items() if len(name) == len("SKILL.md")})
+            for side in (before, after)
+        )
+        if was or is_now:
+            yield folder, old if was else "", new if is_now else ""
+        for name in {name for name, entry in before.items() ^ after.items() if entry.mode is Mode.FOLDER}:
+            sides = (before.get(name), after.get(name))
+            old_inner, new_inner = (side.id if side and side.mode is Mode.FOLDER else "" for side in sides)
+            pending.append((join(folder, name), old_inner, new_inner))
+
+
+def _parents_first(commits: list[Commit]) -> list[Commit]:
+    """Order by date, but never a commit before its parent, since clocks can be wrong."""
+    by_id = {commit.id: commit for commit in commits}
+    children = Counter(parent for commit in commits for parent in commit.parents)
+    ready = [(-commits[0].time, commits[0].id)]
+    ordered = []
+    while ready:
+        commit = by_id[heapq.heappop(ready)[1]]
+        ordered.append(commit)
+        for parent in commit.parents:
+            children[parent] -= 1
+            if not children[parent] and parent in by_id:
+                heapq.heappush(ready, (-by_id[parent].time, parent))
+    return ordered[::-1]

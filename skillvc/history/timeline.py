@@ -1,0 +1,120 @@
+"""The bank's updates as they stand in today's history: reachable, in order, and linked to each other."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from skillvc.bank.records import OFFLINE, Event, Update
+from skillvc.history.lineage import latest_paths
+from skillvc.history.scan import Touch, scan
+from skillvc.history.skips import Skip
+from skillvc.history.workspace import Workspace
+
+_REVERTED_COMMIT = re.compile(r"\breverts? (?:commit )?([0-9a-f]{7,40})\b", re.I)
+_REVERTED_SUBJECT = re.compile(r'revert:? "(.+)"', re.I)
+
+
+@dataclass
+class Change:
+    update: Update
+    skill: str  # the bundle's latest path
+    skipped: str  # why it teaches nothing, if it does not
+    reverts: Update | None = None
+    reverted_by: Update | None = None
+
+    @property
+    def event_count(self) -> int:
+        """How many offline events it contributes."""
+        count = self.update.details.get("events")
+        return count if isinstance(count, int) and not self.skipped else 0
+
+
+class Timeline:
+    def __init__(self, workspace: Workspace, touches: list[Touch] | None = None) -> None:
+        self._workspace = workspace
+        touches = scan(workspace) if touches is None else touches
+        updates = workspace.bank.all(Update)
+        self.changes: list[Change] = []  # oldest first
+        self.unread: list[tuple[Touch, str]] = []  # not in the bank, each with its skill
+        current = [bundle.path for bundle in workspace.bundles]
+        for touch, skill in zip(touches, latest_paths(touches, current), strict=True):
+            if update := updates.get(touch.update_id):
+                self.changes.append(
+                    Change(update, skill, update.skipped or (Skip.OURS if update.ours else ""))
+                )
+            else:
+                self.unread.append((touch, skill))
+        for history in self._by_skill.values():
+            self._link(history)
+
+    def of_skill(self, skill: str) -> list[Change]:
+        return self._by_skill.get(skill, [])
+
+    @cached_property
+    def experience(self) -> list[Change]:
+        """The changes that people made and that mean something. Copies of one change count once."""
+        distinct: dict[str, Change] = {}
+        for change in self.changes:
+            if not change.skipped:
+                distinct.setdefault(change.update.tree_pair, change)
+        return list(distinct.values())
+
+    def events(self, change: Change, engine: str | None = None) -> list[Event]:
+        """Give one engine's events for a change: by default a model's if there are any, else offline."""
+        by_engine = self._events.get(change.update.id, {})
+        chosen = engine or min((name for name in by_engine if name != OFFLINE), default=OFFLINE)
+        return sorted(by_engine.get(chosen, []), key=_reading_order)
+
+    @cached_property
+    def _by_skill(self) -> dict[str, list[Change]]:
+        grouped = defaultdict(list)
+        for change in self.changes:
+            grouped[change.skill].append(change)
+        return dict(grouped)
+
+    @cached_property
+    def _events(self) -> dict[str, dict[str, list[Event]]]:
+        grouped: dict[str, dict[str, list[Event]]] = defaultdict(lambda: defaultdict(list))
+        for event in self._workspace.bank.all(Event).values():
+            grouped[event.update][event.engine].append(event)
+        return grouped
+
+    def _link(self, history: list[Change]) -> None:
+        """Within one skill, mark what was merged twice, and join each revert to what it undid."""
+        by_lines: dict[tuple[str, str], Change] = {}
+        for index, change in enumerate(history):
+            update = change.update
+            if update.skipped:
+                continue
+            lines = str(update.details.get("added")), str(update.details.get("removed"))
+            twin = by_lines.get(lines)
+            if twin and not change.skipped and not self._is_ancestor(twin.update.commit, update.commit):
+                change.skipped = Skip.DUPLICATE
+                continue
+            undone = _named_in_message(update, history, index)
+            if not undone and update.old_tree and update.new_tree and lines[0] != lines[1]:
+                undone = by_lines.get((lines[1], lines[0]))
+            if undone:
+                change.reverts, undone.reverted_by = undone.update, update
+            by_lines[lines] = change
+
+    def _is_ancestor(self, older: str, newer: str) -> bool:
+        return self._workspace.repo.git("merge-base", "--is-ancestor", older, newer, check=False).code != 1
+
+
+def _named_in_message(update: Update, history: list[Change], index: int) -> Change | None:
+    if "revert" not in update.message.lower():
+        return None
+    commits = tuple(commit.lower() for commit in _REVERTED_COMMIT.findall(update.message))
+    subject = _REVERTED_SUBJECT.match(update.subject)
+    earlier = history[:index][::-1]
+    by_commit = (change for change in earlier if change.update.commit.startswith(commits))
+    # A rebase leaves the quoted id behind, but not the quoted subject.
+    by_subject = (change for change in earlier if subject and change.update.subject == subject[1])
+    return next(by_commit, None) or next(by_subject, None)
+
+
+def _reading_order(event: Event) -> tuple[bool, list[str]]:
+    in_manifest = any(file.lower().endswith("skill.md") for file in event.files[:1])
+    return not in_manifest, [part.zfill(9) for part in event.key.split(":")]
