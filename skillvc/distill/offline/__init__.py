@@ -1,0 +1,1 @@
+"""Distillation with no model: what recurs, how often, and where to look."""
