@@ -1,0 +1,34 @@
+"""Carrying a change over to another tree, as a cherry-pick does, without an index or a work tree."""
+
+from typing import NamedTuple
+
+import pygit2
+
+from skillvc.git.objects import MissingObject
+from skillvc.git.repository import Repo
+
+
+class Merged(NamedTuple):
+    tree: str | None  # None when there are conflicts
+    conflicts: tuple[str, ...] = ()
+
+
+def replay(repo: Repo, base: str, changed: str, onto: str) -> Merged:
+    """Apply the difference between the trees `base` and `changed` to `onto`, following renamed files."""
+    objects = repo.objects
+    changes = list(objects.changes(base, changed))
+    if all(objects.entry(onto, change.path) in (change.old, change.new) for change in changes) and not any(
+        change.old is None for change in changes
+    ):
+        return Merged(objects.write_tree(onto, {change.path: change.new for change in changes}))
+
+    repository = pygit2.Repository()
+    repository.set_odb(pygit2.Odb(str(repo.objects_dir)))
+    try:
+        index = repository.merge_trees(*(pygit2.Oid(hex=tree) for tree in (base, onto, changed)))
+        if index.conflicts is None:
+            return Merged(str(index.write_tree(repository)))
+    except (KeyError, OSError, pygit2.GitError) as error:
+        raise MissingObject.of(f"below tree {onto}") from error
+    paths = {side.path for sides in index.conflicts for side in sides if side}
+    return Merged(None, tuple(sorted(paths)))

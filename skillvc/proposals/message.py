@@ -1,0 +1,88 @@
+"""A proposal's commit message, as a value that can be read, revised and written again."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from skillvc.bank.records import OFFLINE, Proposal
+from skillvc.core.secrets import redact
+from skillvc.git import trailers as keys
+from skillvc.git.trailers import Trailer, compose_message, message_body, trailer_values
+from skillvc.proposals.draft import NOT_RUN
+
+_WEIGHT = re.compile(r"exp=([01](?:\.\d+)?)")
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    title: str
+    body: str = ""
+    skills: tuple[str, ...] = ()
+    engine: str = OFFLINE
+    experience: Mapping[str, str] = field(default_factory=dict)
+    self_items: Mapping[str, str] = field(default_factory=dict)
+    sources: tuple[str, ...] = ()
+    lambda_exp: float = 0.5
+    validation: str = NOT_RUN
+    review: str = ""  # how the reviewer changed it, if at all
+
+    @classmethod
+    def parse(cls, text: str) -> "Message | None":
+        """Read a commit's message; `None` if it is not a proposal's."""
+
+        def first(key: str, default: str = "") -> str:
+            return next(iter(trailer_values(text, key)), default)
+
+        def tagged(key: str) -> dict[str, str]:
+            return dict(value.partition(" ")[::2] for value in trailer_values(text, key))
+
+        if not first(keys.PROPOSAL):
+            return None
+        weight = _WEIGHT.search(first(keys.ATTENTION))
+        return cls(
+            id=first(keys.PROPOSAL),
+            title=text.strip().partition("\n")[0].strip(),
+            body=message_body(text),
+            skills=tuple(trailer_values(text, keys.SKILL)),
+            engine=first(keys.ENGINE, OFFLINE),
+            experience=tagged(keys.EXPERIENCE),
+            self_items=tagged(keys.SELF),
+            sources=tuple(trailer_values(text, keys.SOURCE)),
+            lambda_exp=float(weight.group(1)) if weight else 0.5,
+            validation=first(keys.VALIDATION, NOT_RUN),
+            review=first(keys.REVIEW),
+        )
+
+    @classmethod
+    def of(cls, record: Proposal) -> "Message":
+        return cls(
+            id=record.id,
+            title=record.title,
+            body=str(record.details.get("body", "")),
+            skills=record.skills,
+            engine=record.engine,
+            experience={tag: str(entry) for tag, entry in record.experience.items()},
+            self_items={tag: str(origin) for tag, origin in record.self_items.items()},
+            sources=record.sources,
+            lambda_exp=record.lambda_exp,
+            validation=str(record.details.get("validation", NOT_RUN)),
+        )
+
+    @property
+    def trailers(self) -> list[Trailer]:
+        return [
+            Trailer(keys.PROPOSAL, self.id),
+            *(Trailer(keys.SKILL, skill) for skill in self.skills),
+            Trailer(keys.ENGINE, self.engine),
+            *(Trailer(keys.EXPERIENCE, f"{tag} {entry}") for tag, entry in self.experience.items()),
+            *(Trailer(keys.SELF, f"{tag} {origin}") for tag, origin in self.self_items.items()),
+            *(Trailer(keys.SOURCE, source) for source in self.sources),
+            Trailer(keys.ATTENTION, f"exp={self.lambda_exp:.2f} self={1 - self.lambda_exp:.2f}"),
+            Trailer(keys.VALIDATION, self.validation),
+            *([Trailer(keys.REVIEW, self.review)] if self.review else []),
+        ]
+
+    @property
+    def text(self) -> str:
+        return redact(compose_message(self.title, self.body, self.trailers))

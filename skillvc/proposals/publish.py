@@ -1,0 +1,181 @@
+"""Turning drafts into proposal commits: one for each idea, and none for an idea that was turned down."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from skillvc.bank.entries import RETIRE
+from skillvc.bank.records import OFFLINE, Proposal, Record
+from skillvc.core.ids import make_id, short
+from skillvc.core.secrets import redact
+from skillvc.core.text import one_line
+from skillvc.git.commits import is_abandoned, is_ancestor
+from skillvc.history.workspace import Workspace
+from skillvc.proposals.branches import branch_name
+from skillvc.proposals.decisions import REOPEN, decide
+from skillvc.proposals.draft import NOT_RUN, Draft, Passage
+from skillvc.proposals.edit import changed_lines, edits_between, fingerprint, unified_diff
+from skillvc.proposals.message import Message
+from skillvc.proposals.state import ProposalView, open_proposals, settle
+from skillvc.skill.bundles import Bundle
+
+_STORED_DIFF_CHARACTERS = 100_000
+
+
+def publish(workspace: Workspace, drafts: Iterable[Draft]) -> list[ProposalView]:
+    """Commit each draft on top of HEAD, and return the open proposals that stand for them, in order."""
+    known = settle(workspace)
+    records: list[Record] = []
+    commits: list[tuple[Proposal, Message, str]] = []
+    outgrown: list[ProposalView] = []
+    offered: dict[str, str] = {}  # each idea, to the id of its proposal
+    for draft in drafts:
+        if not (prepared := _prepare(workspace, draft)):
+            continue
+        record, message, _ = prepared
+        versions = [view for view in known if _same_idea(view.record, record)]
+        idea = record.cause or record.id
+        if idea in offered or record.id in offered.values() or _is_decided(workspace, record, versions):
+            continue
+        waiting = [view for view in versions if view.state == "open"]
+        if kept := next((view for view in waiting if _is_kept(workspace, view, message)), None):
+            offered[idea] = kept.id
+        else:
+            offered[idea] = record.id
+            records += [record, *_reopening(record, versions)]
+            commits.append(prepared)
+        for view in waiting:
+            if view.id != offered[idea]:
+                outgrown.append(view)
+                records.append(decide(RETIRE, view.id, view.decision, f"{short(offered[idea])} replaces it."))
+
+    # The records go first: a branch that a crash leaves unwritten is made by the next run.
+    workspace.bank.add(records, "Record proposals")
+    branches = {view.id: view.held_by for view in known if view.held_by and view.held_by.is_local}
+    for record, message, commit in commits:
+        ref = branches[record.id].ref if record.id in branches else f"refs/heads/{branch_name(message)}"
+        workspace.repo.move_ref(ref, commit, workspace.repo.refs(ref).get(ref), "propose")
+    for view in outgrown:
+        if view.held_by:
+            view.held_by.discard("replace")
+    now_open = {view.id: view for view in open_proposals(workspace)}
+    return [now_open[proposal_id] for proposal_id in offered.values() if proposal_id in now_open]
+
+
+def retire_outdated(
+    workspace: Workspace, published: Sequence[ProposalView], bundles: Collection[Bundle]
+) -> list[ProposalView]:
+    """Retire the exact repairs of `bundles` that were not drafted again, because their defect is gone."""
+    unchecked = {bundle.path for bundle in workspace.bundles} - {bundle.path for bundle in bundles}
+    current = {view.id for view in published}
+    outdated = [
+        view
+        for view in open_proposals(workspace)
+        if view.id not in current
+        and view.record.engine == OFFLINE
+        and unchecked.isdisjoint(view.record.skills)
+        and has_been_passed(workspace, view)
+    ]
+    retire(workspace, outdated, "What it repaired has changed since.")
+    return outdated
+
+
+def has_been_passed(workspace: Workspace, view: ProposalView) -> bool:
+    """Tell whether HEAD has moved on from an untouched proposal, and is not merely on another branch."""
+    branch = view.held_by
+    return bool(
+        branch
+        and branch.base != workspace.head
+        and is_ancestor(workspace.repo, branch.base, workspace.head)
+        and not branch.is_in_use()
+    )
+
+
+def retire(workspace: Workspace, views: Sequence[ProposalView], reason: str) -> None:
+    """Withdraw proposals without a verdict. Their ideas may be proposed again."""
+    decisions = [decide(RETIRE, view.id, view.decision, reason) for view in views]
+    workspace.bank.add([*decisions, *(view.record for view in views)], "Retire proposals")
+    for view in views:
+        if view.held_by:
+            view.held_by.discard("retire")
+
+
+def line_marks(passage: Passage) -> set[str]:
+    """Hash the lines that a passage changes, so that a record can name them without quoting them."""
+    removed, added = changed_lines(passage.old, passage.new)
+    lines = [*(("-", line) for line in removed), *(("+", line) for line in added)]
+    return {short(make_id(passage.path, sign, line.strip())) for sign, line in lines if line.strip()}
+
+
+def _prepare(workspace: Workspace, draft: Draft) -> tuple[Proposal, Message, str] | None:
+    """Write a draft's commit, on no branch yet. `None` if the draft changes nothing."""
+    objects = workspace.repo.objects
+    tree = objects.write_tree(workspace.tree.tree_id, draft.files)
+    edits = edits_between(objects, workspace.tree.tree_id, tree)
+    if not edits:
+        return None
+    record = Proposal(
+        fingerprint=fingerprint(edits),
+        cause=redact(draft.cause),
+        skills=tuple(dict.fromkeys(draft.skills)),
+        title=one_line(redact(draft.title)),
+        engine=draft.engine,
+        experience=dict(draft.experience),
+        self_items={tag: one_line(redact(origin)) for tag, origin in draft.self_items.items()},
+        sources=tuple(dict.fromkeys(draft.sources)),
+        lambda_exp=draft.lambda_exp,
+        details={
+            "kind": draft.kind,
+            "body": redact(draft.body),
+            "validation": draft.validation,
+            "f_source": draft.f_source,
+            "base": workspace.head,
+            "time": int(time.time()),
+            "files": [edit.path for edit in edits],
+            "diff": redact(unified_diff(edits))[:_STORED_DIFF_CHARACTERS],
+            "lines": {
+                tag: sorted(set().union(*map(line_marks, passages)))
+                for tag, passages in draft.passages.items()
+            },
+        },
+    )
+    message = Message.of(record)
+    commit = objects.write_commit(tree, [workspace.head], message.text, record.details["time"])
+    return replace(record, details={**record.details, "commit": commit}), message, commit
+
+
+def _same_idea(one: Proposal, other: Proposal) -> bool:
+    return one.id == other.id or (bool(one.cause) and one.cause == other.cause)
+
+
+def _is_decided(workspace: Workspace, record: Proposal, versions: Sequence[ProposalView]) -> bool:
+    for view in versions:
+        if view.state in ("rejected", "reverted"):
+            return True
+        # What is left after a partial accept was declined. A new defect with an old cause was not.
+        partial = view.decision is not None and bool(view.decision.details.get("partial"))
+        covers_it = view.state == "accepted" and (view.id == record.id or partial)
+        if covers_it and not is_abandoned(workspace.repo, view.commit):
+            return True
+    return False
+
+
+def _is_kept(workspace: Workspace, view: ProposalView, message: Message) -> bool:
+    """Tell whether an open proposal stays as it is, in place of a new draft of its idea."""
+    branch = view.held_by
+    if branch is None:
+        return False
+    if branch.is_in_use():
+        return True
+    if view.id != message.id or branch.base != workspace.head:
+        return False
+    would_lose_validation = message.validation == NOT_RUN and branch.message.validation != NOT_RUN
+    return would_lose_validation or branch.message.text == message.text
+
+
+def _reopening(record: Proposal, versions: Sequence[ProposalView]) -> list[Record]:
+    for view in versions:
+        if view.id == record.id and view.decision and view.decision.action != REOPEN:
+            reason = "The commit that landed it is on no branch." if view.state == "accepted" else ""
+            return [decide(REOPEN, view.id, view.decision, reason)]
+    return []

@@ -1,0 +1,56 @@
+"""Small proposals made through the real publishing path."""
+
+from skillvc.git.values import File
+from skillvc.history.workspace import Workspace
+from skillvc.proposals.draft import Draft
+from skillvc.proposals.publish import publish
+from skillvc.proposals.state import list_proposals
+from tests.support.repos import skill_md
+
+MANIFEST = "skills/pdf/SKILL.md"
+STEPS = "".join(f"Step {number} of the work.\n" for number in range(1, 31))
+FIX = {"Step 2 of": "Part 2 of"}
+
+
+def start(repo):
+    return repo.commit("Add pdf", {MANIFEST: skill_md("pdf", STEPS), "README.md": "Skills.\n"})
+
+
+def workspace(repo):
+    return Workspace.open(repo.path)
+
+
+def replaced(text, replacements):
+    for old, new in replacements.items():
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+def draft(repo, replacements=FIX, path=MANIFEST, **fields):
+    text = replaced(workspace(repo).tree.read(path).decode(), replacements)
+    defaults = {
+        "skills": ["skills/pdf"],
+        "title": "Reword a step",
+        "body": "It reads better.",
+        "cause": "wording",
+        "files": {path: File(text.encode())},
+    }
+    return Draft(**defaults | fields)
+
+
+def propose(repo, replacements=FIX, **fields):
+    """Publish one draft, and return its proposal if it is open."""
+    return next(iter(publish(workspace(repo), [draft(repo, replacements, **fields)])), None)
+
+
+def edit(repo, replacements, message="Edit by hand", path=MANIFEST):
+    return repo.commit(message, {path: replaced(repo.read(path), replacements)})
+
+
+def states(repo):
+    return [view.state for view in list_proposals(workspace(repo))]
+
+
+def branches(repo):
+    return repo.git("for-each-ref", "--format=%(refname:short)", "refs/heads/skillvc/proposals").split()
