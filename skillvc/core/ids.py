@@ -9,12 +9,12 @@ from skillvc.core.errors import SkillvcError
 ID_LENGTH = 16
 SHORT_LENGTH = 8
 _MATCHES_SHOWN = 5
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def make_id(*parts: object) -> str:
     """Hash JSON-able parts. Stored ids depend on this recipe, so it can never change."""
-    canonical = json.dumps(parts, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(canonical.encode("ascii")).hexdigest()[:ID_LENGTH]
+    return hashlib.sha256(_CANONICAL.encode(parts).encode("ascii")).hexdigest()[:ID_LENGTH]
 
 
 def short(identifier: str) -> str:

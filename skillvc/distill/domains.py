@@ -9,15 +9,16 @@ from skillvc.skill.frontmatter import read_manifest
 
 GENERAL = "general"
 _KEYWORDS = {
-    "software-engineering": "code commit pull branch git refactor debug bug test review repository lint codebase "
-    "implementation merge worktree tdd architecture",
-    "app-development": "react native ios android expo frontend ui css component app mobile browser swiftui django rails",
-    "operations": "deploy ci docker kubernetes hosting infrastructure pipeline terraform monitoring cloud incident",
+    "software-engineering": "code commit pull branch git refactor debug bug test review repository "
+    "lint codebase implementation merge worktree tdd architecture",
+    "app-development": "react native ios android expo frontend ui css component app mobile browser swiftui",
+    "operations": "deploy ci docker kubernetes hosting infrastructure terraform monitoring cloud",
     "security": "security vulnerability injection owasp exploit authorization threat secret",
     "data-analysis": "sql dataset statistics dataframe warehouse visualization chart etl regression",
     "documents": "pdf docx xlsx pptx spreadsheet slides presentation excel powerpoint",
     "writing": "writing prose article blog essay draft editing proofread documentation",
-    "marketing": "marketing seo ads campaign conversion brand pricing growth sales customer audience launch funnel",
+    "marketing": "marketing seo ads campaign conversion brand pricing growth sales customer audience"
+    " launch funnel",
     "research": "research literature paper citation scientific protein genomics molecule hypothesis",
     "planning": "plan brainstorm requirements roadmap spec prd ticket triage strategy interview",
     "agent-tooling": "skills subagent prompt mcp llm plugin agents",

@@ -1,25 +1,29 @@
 """Reading and writing git objects in place, through pygit2."""
 
 import heapq
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 import pygit2
-from pygit2.enums import ObjectType
+from pygit2.enums import ObjectType, Option
 
 from skillvc.core.errors import SkillvcError
 from skillvc.core.paths import ROOT, join
 from skillvc.core.text import decode, encode, one_line
 from skillvc.git.values import Commit, File, Mode, TreeChange, TreeEntry
 
-_Object = TypeVar("_Object", pygit2.Commit, pygit2.Tree, pygit2.Blob)
+_READ_ERRORS = (KeyError, OSError, ValueError, pygit2.GitError)
 _TREES_REMEMBERED = 4096
+_RAW_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.S)
 _MODES = {int(mode): mode for mode in Mode}
 _BANK_IDENTITY = "skillvc <skillvc@localhost>"
+
+# Hashing each object again doubles the cost of reading it. git does not either; zlib still finds damage.
+pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
 
 
 class MissingObject(SkillvcError):
@@ -49,7 +53,10 @@ class ObjectStore:
         return self._odb.exists(object_id)
 
     def commit(self, commit_id: str) -> Commit:
-        commit = self._read(commit_id, pygit2.Commit)
+        try:
+            commit = self._repository[commit_id].peel(pygit2.Commit)
+        except _READ_ERRORS as error:
+            raise MissingObject.of(commit_id) from error
         try:
             message = commit.raw_message.decode(commit.message_encoding or "utf-8", "replace")
         except LookupError:
@@ -58,13 +65,13 @@ class ObjectStore:
         return Commit(commit_id, str(commit.tree_id), parents, commit.commit_time, message)
 
     def blob(self, blob_id: str) -> bytes:
-        return self._read(blob_id, pygit2.Blob).data
+        return self._read(blob_id, ObjectType.BLOB)
 
     def size(self, blob_id: str) -> int:
         """Give a blob's size without inflating it."""
         try:
             return self._odb.read_header(blob_id)[1]
-        except (KeyError, OSError, ValueError, pygit2.GitError) as error:
+        except _READ_ERRORS as error:
             raise MissingObject.of(blob_id) from error
 
     def entry(self, tree_id: str, path: str) -> TreeEntry | None:
@@ -78,7 +85,7 @@ class ObjectStore:
         """Yield the files that differ, by path below `folder`. Equal subtrees are never opened."""
         old = self.tree(old_tree) if old_tree else {}
         new = self.tree(new_tree) if new_tree else {}
-        for name in sorted({name for name, _ in old.items() ^ new.items()}):
+        for name in changed_names(old, new):
             sides = (old.get(name), new.get(name))
             trees = [side.id if side and side.mode is Mode.FOLDER else None for side in sides]
             files = [side if side and side.mode is not Mode.FOLDER else None for side in sides]
@@ -142,19 +149,16 @@ class ObjectStore:
             return str(self._odb.write(ObjectType.COMMIT, encode("\n".join([*lines, "", message, ""]))))
 
     def _read_tree(self, tree_id: str) -> Mapping[str, TreeEntry]:
-        return {
-            decode(item.raw_name or b""): TreeEntry(str(item.id), _MODES.get(item.filemode, Mode.FILE))
-            for item in self._read(tree_id, pygit2.Tree)
-        }
+        return dict(map(_parse_entry, _RAW_ENTRY.findall(self._read(tree_id, ObjectType.TREE))))
 
-    def _read(self, object_id: str, kind: type[_Object]) -> _Object:
+    def _read(self, object_id: str, kind: ObjectType) -> bytes:
         try:
-            found = self._repository[object_id]
-        except (KeyError, OSError, ValueError, pygit2.GitError) as error:
+            found, data = self._odb.read(object_id)
+        except _READ_ERRORS as error:
             raise MissingObject.of(object_id) from error
-        if not isinstance(found, kind):
+        if found != kind:
             raise MissingObject.of(object_id)
-        return found
+        return data
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -166,6 +170,16 @@ class ObjectStore:
                 f"Cannot write to {self._directory}: {one_line(str(error))}.",
                 "Check its permissions and the free space; nothing was changed.",
             ) from error
+
+
+def changed_names(old: Mapping[str, TreeEntry], new: Mapping[str, TreeEntry]) -> list[str]:
+    return sorted({name for name, _ in old.items() ^ new.items()})
+
+
+@lru_cache(65536)  # a tree shares nearly all of its entries with its last version
+def _parse_entry(raw: bytes) -> tuple[str, TreeEntry]:
+    mode, _, name = raw[:-21].partition(b" ")
+    return decode(name), TreeEntry(raw[-20:].hex(), _MODES.get(int(mode, 8), Mode.FILE))
 
 
 def _serialise_tree(entries: Mapping[str, TreeEntry]) -> bytes:

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from skillvc.bank.records import Event, Update
 from skillvc.core.paths import is_inside, relative_to
@@ -12,7 +13,7 @@ from skillvc.core.text import encode, one_line, plural
 from skillvc.git.diff import Hunk, format_diff
 from skillvc.git.values import Commit
 from skillvc.history import labels
-from skillvc.history.file_changes import CommitChanges, moves_within
+from skillvc.history.file_changes import CommitChanges, FileChange, moves_within
 from skillvc.history.passages import Passage, read_passages, redacted
 from skillvc.history.scan import Touch
 from skillvc.history.skips import Skip
@@ -27,9 +28,7 @@ _OUR_TRAILER = re.compile(r"^[ \t*]*Skillvc-Proposal: *\w+", re.M | re.I)
 
 
 def extract(commit: Commit, touch: Touch, changes: CommitChanges) -> tuple[Update, list[Event]]:
-    files = sorted(
-        changes.of(touch), key=lambda file: (not file.path.lower().endswith("skill.md"), file.path)
-    )
+    files = sorted(changes.of(touch), key=_manifest_first)
     passages: list[Passage] = []
     skips: set[Skip] = set()
     for file in files:
@@ -38,7 +37,7 @@ def extract(commit: Commit, touch: Touch, changes: CommitChanges) -> tuple[Updat
         skips |= reasons
 
     if touch.old_tree and touch.new_tree:
-        units = split_units([redacted(passage) for passage in passages])
+        units = split_units(redacted(passages))
     else:
         units = [Unit("bundle", passages)] if passages else []
     update_id, stated = touch.update_id, labels.subject_intent(commit.subject)
@@ -108,32 +107,31 @@ def _event(unit: Unit, touch: Touch, update_id: str, stated_intent: str | None) 
 def _capped_diff(unit: Unit) -> tuple[str, int]:
     """Write as many whole lines as the caps allow, and count the changed lines that are left out."""
     lines_left, characters_left = MAX_DIFF_LINES, MAX_DIFF_CHARACTERS
-    shown: list[tuple[Passage, Hunk]] = []
-    omitted = 0
+    shown, omitted = [], 0
     for passage in unit.passages:
-        count = 0
-        for line in passage.hunk.lines:
-            if count == lines_left or len(line) > characters_left:
-                break
-            count, characters_left = count + 1, characters_left - len(line)
-        lines_left -= count
-        hunk = passage.hunk._replace(lines=passage.hunk.lines[:count])
-        part = Passage(passage.file, hunk, passage.place, hunk.removed, hunk.added)
+        lengths = list(accumulate(map(len, passage.hunk.lines[:lines_left]), initial=0))
+        count = bisect_right(lengths, characters_left) - 1
+        part = passage if count == len(passage.hunk.lines) else passage.with_lines(passage.hunk.lines[:count])
         omitted += len(passage.added) + len(passage.removed) - len(part.added) - len(part.removed)
         if part.added or part.removed:
-            # A whole bundle is mostly cut off, so only what is kept of it is worth searching for secrets.
-            shown.append((passage, redacted(part).hunk if unit.shape == "bundle" else hunk))
-    shown.sort(
-        key=lambda pair: (not pair[0].file.path.lower().endswith("skill.md"), pair[0].file.path, pair[1][:2])
-    )
-    return "".join(
-        format_diff(*paths, _rejoined([hunk for _, hunk in group]))
-        for paths, group in groupby(shown, key=lambda pair: (pair[0].file.old_path, pair[0].file.new_path))
-    ), omitted
+            shown.append(part)
+            lines_left, characters_left = lines_left - count, characters_left - lengths[count]
+    if unit.shape == "bundle":
+        shown = redacted(shown)  # most of a whole bundle is cut off, so that comes first
+    shown.sort(key=lambda part: (_manifest_first(part.file), part.hunk[:2]))
+    by_file = groupby(shown, key=lambda part: (part.file.old_path, part.file.new_path))
+    diffs = [format_diff(*paths, _rejoined([part.hunk for part in parts])) for paths, parts in by_file]
+    return "".join(diffs), omitted
+
+
+def _manifest_first(file: FileChange) -> tuple[bool, str]:
+    return not file.path.lower().endswith("skill.md"), file.path
 
 
 def _rejoined(hunks: Sequence[Hunk]) -> list[Hunk]:
     """Make one hunk of each row of hunks that touch."""
+    if len(hunks) == 1:
+        return list(hunks)
     joined: list[Hunk] = []
     end = (0, 0)
     for hunk in hunks:

@@ -58,11 +58,13 @@ def is_reformatted_file(path: str, old: bytes, new: bytes) -> bool:
     name = path.lower()
     if name.endswith(".py"):
         return _same_without(_PYTHON_LAYOUT, old, new) and _same_python(old, new)
-    if not _same_without(_SPACE + BOM.encode(), old, new):
+    if not name.endswith((".json", *_FREE_FORM_SUFFIXES)) or not _same_without(
+        _SPACE + BOM.encode(), old, new
+    ):
         return False
     if name.endswith(".json"):
         return _same_json(old, new)
-    return name.endswith(_FREE_FORM_SUFFIXES) and _code_tokens(old) == _code_tokens(new)
+    return _code_tokens(old) == _code_tokens(new)
 
 
 def is_reformatted(path: str, place: Place, before: Sequence[str], after: Sequence[str]) -> bool:
@@ -86,15 +88,10 @@ def is_version_bump(path: str, place: Place, removed: Sequence[str], added: Sequ
     if name in ("version", "version.txt"):
         return True
     lines = [*removed, *added]
-    states_version = (
-        (is_markdown(path) and place.fence is None)
-        or name in _VERSIONED_FILES
-        or all(line.startswith(("__version__", "VERSION", "version")) for line in lines)
-    )
-    is_example = place.fence is not None
-    return bool(
-        removed and added and states_version and not is_example and all(map(_VERSION_LINE.fullmatch, lines))
-    )
+    if not (removed and added and place.fence is None and all(map(_VERSION_LINE.fullmatch, lines))):
+        return False
+    is_constant = all(line.startswith(("__version__", "VERSION", "version")) for line in lines)
+    return is_markdown(path) or name in _VERSIONED_FILES or is_constant
 
 
 def _same_without(layout: bytes, old: bytes, new: bytes) -> bool:

@@ -4,12 +4,14 @@ A full parse of every version would cost more than the rest of mining, and only 
 """
 
 import re
-from bisect import bisect_right
+from collections.abc import Iterator
 from typing import NamedTuple
 
 FRONTMATTER = "frontmatter"
 _FRONTMATTER = re.compile(rb"\A(?:\xef\xbb\xbf)?---[ \t]*\r?\n.*?\n---[ \t]*(?=\r?\n|\Z)", re.S)
-_LANDMARK = re.compile(rb"\n(?:#{1,3}[ \t]+([^\n]*)|[ \t]*(```+|~~~+)([^\n`]*))")
+_LANDMARK = re.compile(rb"\n(?:#{1,3}[ \t]+([^\n]*)|[ \t]*+(```+|~~~+)([^\n`]*))")
+# The line where a stretch starts, its heading (none in the frontmatter) and its fence's language.
+_Mark = tuple[int, bytes | None, bytes | None]
 
 
 class Place(NamedTuple):
@@ -19,31 +21,39 @@ class Place(NamedTuple):
 
 
 class Outline:
+    """Reads no further than it is asked to, so lines must be asked for in order."""
+
     def __init__(self, data: bytes) -> None:
-        self._starts, self._places = [1], [Place()]
-        text, position, line = b"\n" + data, 0, 0
-        if frontmatter := _FRONTMATTER.match(data):
-            position = frontmatter.end()
-            line = text.count(b"\n", 0, position)
-            self._starts, self._places = [1, line + 1], [Place(FRONTMATTER, None, True), Place()]
-        section, opener = "", b""
-        for match in _LANDMARK.finditer(text, position):
-            line += text.count(b"\n", position, match.start() + 1)
-            position = match.start() + 1
-            heading, marker, language = match.groups()
-            if marker and not opener:
-                opener = marker
-                self._add(line + 1, Place(section, language.strip().lower().decode("ascii", "replace")))
-            elif marker and marker.startswith(opener) and not language.strip():
-                opener = b""
-                self._add(line, Place(section))
-            elif not marker and not opener:
-                section = heading.strip(b" \t\r#").decode("utf-8", "replace")
-                self._add(line, Place(section))
+        self._marks = _landmarks(data)
+        self._current: _Mark = (0, b"", None)
+        self._next: _Mark | None = self._current
 
     def at(self, line: int) -> Place:
-        return self._places[max(bisect_right(self._starts, line) - 1, 0)]
+        while self._next and self._next[0] <= line:
+            self._current, self._next = self._next, next(self._marks, None)
+        _, heading, fence = self._current
+        if heading is None:
+            return Place(FRONTMATTER, in_frontmatter=True)
+        language = None if fence is None else fence.strip().lower().decode("ascii", "replace")
+        return Place(heading.strip(b" \t\r#").decode("utf-8", "replace"), language)
 
-    def _add(self, line: int, place: Place) -> None:
-        self._starts.append(line)
-        self._places.append(place)
+
+def _landmarks(data: bytes) -> Iterator[_Mark]:
+    text, position, line = b"\n" + data, 0, 0
+    if frontmatter := _FRONTMATTER.match(data):
+        position = frontmatter.end()
+        line = text.count(b"\n", 0, position)
+        yield 1, None, None
+        yield line + 1, b"", None
+    section, opener = b"", b""
+    for match in _LANDMARK.finditer(text, position):
+        start = match.start() + 1
+        line += text.count(b"\n", position, start)
+        position = start
+        heading, marker, language = match.groups()
+        if not opener:
+            section, opener = heading or section, marker
+            yield (line + 1, section, language) if marker else (line, section, None)
+        elif marker and marker.startswith(opener) and not language.strip():
+            opener = b""
+            yield line, section, None

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
-from skillvc.core.secrets import redact
+from skillvc.core.secrets import find_secrets, redact
 from skillvc.git.diff import Hunk, diff_hunks
 from skillvc.history.file_changes import FileChange
 from skillvc.history.noise import is_markdown, is_reformatted, is_reformatted_file, is_version_bump
@@ -18,28 +17,21 @@ _TOKEN = re.compile(r"[\w./:@-]*\w|\S")
 _MAX_SUBSTITUTED_LINES = 6
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     file: FileChange
     hunk: Hunk
     place: Place
     removed: list[str]
     added: list[str]
+    substitution: tuple[str, str] | None  # the one token that became another, if that is all that changed
 
-    @cached_property
-    def substitution(self) -> tuple[str, str] | None:
-        """The one token that became another, if that is all that changed."""
-        if not 0 < len(self.removed) == len(self.added) <= _MAX_SUBSTITUTED_LINES:
-            return None
-        swaps: set[tuple[str, str]] = set()
-        for before, after in zip(self.removed, self.added, strict=True):
-            if before.count(" ") != after.count(" "):
-                return None
-            old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-            if len(old) != len(new):
-                return None
-            swaps |= {pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]}
-        return swaps.pop() if len(swaps) == 1 else None
+    @classmethod
+    def of(cls, file: FileChange, hunk: Hunk, place: Place) -> "Passage":
+        removed, added = hunk.removed, hunk.added
+        return cls(file, hunk, place, removed, added, _substitution(removed, added))
+
+    def with_lines(self, lines: list[str]) -> "Passage":
+        return Passage.of(self.file, self.hunk._replace(lines=lines), self.place)
 
 
 def read_passages(file: FileChange) -> tuple[list[Passage], set[Skip]]:
@@ -51,7 +43,7 @@ def read_passages(file: FileChange) -> tuple[list[Passage], set[Skip]]:
         return [], {Skip.FORMATTING}
     hunks = diff_hunks(file.old, file.new, _CONTEXT_LINES)
     if not is_edit:
-        return [Passage(file, hunk, Place(), hunk.removed, hunk.added) for hunk in hunks], set()
+        return [Passage.of(file, hunk, Place()) for hunk in hunks], set()
 
     outlines = (Outline(file.old), Outline(file.new)) if is_markdown(file.path) else None
     passages, skips = [], set()
@@ -70,18 +62,21 @@ def read_passages(file: FileChange) -> tuple[list[Passage], set[Skip]]:
     return passages, skips
 
 
-def redacted(passage: Passage) -> Passage:
-    text = "\n".join(passage.hunk.lines)
-    clean = redact(text)
-    if clean == text:
-        return passage
+def redacted(passages: list[Passage]) -> list[Passage]:
+    """Blank out secrets. One search over all the passages nearly always shows that there are none."""
+    if not find_secrets("\n".join(["\n".join(passage.hunk.lines) for passage in passages])):
+        return passages
+    return [_redact(passage) for passage in passages]
+
+
+def _redact(passage: Passage) -> Passage:
+    clean = redact("\n".join(passage.hunk.lines))
     # Redaction can swallow a line's marker, as when a key's line starts with a plus.
     lines = [
         line if line[:1] == original[0] else original[0] + line
         for original, line in zip(passage.hunk.lines, clean.split("\n"), strict=True)
     ]
-    hunk = passage.hunk._replace(lines=lines)
-    return Passage(passage.file, hunk, passage.place, hunk.removed, hunk.added)
+    return passage.with_lines(lines)
 
 
 def _is_rewrapped(file: FileChange, hunk: Hunk, parts: list[Passage]) -> bool:
@@ -109,6 +104,22 @@ def _cut(file: FileChange, hunk: Hunk, outlines: tuple[Outline, Outline] | None)
             )
             blanks = next((number for number, text in enumerate(lines) if text.strip()), 0)
             place = outline.at(line + first - start + blanks)
-        yield Passage(file, part, place, removed, added)
+        yield Passage(file, part, place, removed, added, _substitution(removed, added))
         kept = markers.count(" ", start, end)
         old_line, new_line, start = old_line + kept + len(removed), new_line + kept + len(added), end
+
+
+def _substitution(removed: list[str], added: list[str]) -> tuple[str, str] | None:
+    if not 0 < len(removed) == len(added) <= _MAX_SUBSTITUTED_LINES:
+        return None
+    swaps: set[tuple[str, str]] = set()
+    for before, after in zip(removed, added, strict=True):
+        if before.count(" ") != after.count(" "):
+            return None
+        for old_word, new_word in zip(before.split(" "), after.split(" "), strict=True):
+            if old_word != new_word:
+                old, new = _TOKEN.findall(old_word), _TOKEN.findall(new_word)
+                if len(old) != len(new) or len(swaps) > 1:
+                    return None
+                swaps |= {pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]}
+    return swaps.pop() if len(swaps) == 1 else None

@@ -2,15 +2,16 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from skillvc.bank.records import Update
 from skillvc.core.files import read_cache, write_cache
 from skillvc.core.ids import make_id
 from skillvc.core.paths import ROOT, join
-from skillvc.git.objects import MissingObject, ObjectStore
-from skillvc.git.values import Commit, Mode
+from skillvc.git.objects import MissingObject, ObjectStore, changed_names
+from skillvc.git.values import Commit, Mode, TreeEntry
 from skillvc.history.lineage import pair_bundles
 from skillvc.history.workspace import Workspace
 from skillvc.skill.bundles import is_tracked, manifest_name
@@ -32,7 +33,7 @@ class Touch(NamedTuple):
 
     @property
     def update_id(self) -> str:
-        return Update(commit=self.commit, path=self.path).id
+        return _update_id(self.commit, self.path)
 
 
 def scan(workspace: Workspace) -> list[Touch]:
@@ -63,6 +64,11 @@ def selection_key(workspace: Workspace) -> str:
     return make_id(
         _CACHE_VERSION, settings.exclude, settings.include, sorted(workspace.repo.shallow_boundary)
     )
+
+
+@lru_cache(65536)
+def _update_id(commit: str, path: str) -> str:
+    return Update(commit=commit, path=path).id
 
 
 def _scan_commit(workspace: Workspace, commit: Commit) -> tuple[list[_Row], bool]:
@@ -107,16 +113,23 @@ def _changed_bundles(objects: ObjectStore, old: str, new: str) -> Iterator[tuple
     while pending:
         folder, old, new = pending.pop()
         before, after = objects.tree(old) if old else {}, objects.tree(new) if new else {}
-        was, is_now = (
-            manifest_name({name: entry.mode for name, entry in side.items() if len(name) == len("SKILL.md")})
-            for side in (before, after)
-        )
+        was, is_now = _is_bundle(before), _is_bundle(after)
         if was or is_now:
             yield folder, old if was else "", new if is_now else ""
-        for name in {name for name, entry in before.items() ^ after.items() if entry.mode is Mode.FOLDER}:
-            sides = (before.get(name), after.get(name))
-            old_inner, new_inner = (side.id if side and side.mode is Mode.FOLDER else "" for side in sides)
-            pending.append((join(folder, name), old_inner, new_inner))
+        for name in changed_names(before, after):
+            old_inner, new_inner = _subtree(before.get(name)), _subtree(after.get(name))
+            if old_inner or new_inner:
+                pending.append((join(folder, name), old_inner, new_inner))
+
+
+def _is_bundle(entries: Mapping[str, TreeEntry]) -> bool:
+    if "skill.md" not in "/".join(entries).lower():  # settles most folders without a loop
+        return False
+    return manifest_name({name: entry.mode for name, entry in entries.items()}) is not None
+
+
+def _subtree(entry: TreeEntry | None) -> str:
+    return entry.id if entry and entry.mode is Mode.FOLDER else ""
 
 
 def _parents_first(commits: list[Commit]) -> list[Commit]:

@@ -49,7 +49,7 @@ def domain_insights(domain: str, insights: Sequence[Entry]) -> Iterator[Entry]:
             level="domain-insight",
             key=f"{domain}:{kind}",
             scope=domain,
-            content=f"Across {len(found)} {domain} skills, {total} updates {PATTERNS[kind]}, most in {skills}.",
+            content=f"In {len(found)} {domain} skills, {total} updates {PATTERNS[kind]}, most in {skills}.",
             applicability=f"Judging what kind of upkeep a skill in the {domain} domain tends to need.",
             evidence=tuple(insight.id for _, insight in found[:MAX_EVIDENCE]),
             commits=tuple(dict.fromkeys(insight.details["latest"][kind] for _, insight in found))[
