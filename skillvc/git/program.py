@@ -51,6 +51,7 @@ def run_git(
     env: Mapping[str, str] | None = None,
     check: bool = True,
     isolated: bool = False,
+    keep_open: Sequence[int] = (),
 ) -> GitResult:
     """Run git in `cwd`. `isolated` is for any repository but the one that the user ran skillvc in."""
     inherited = {
@@ -65,6 +66,7 @@ def run_git(
             capture_output=True,
             env={**inherited, "LANGUAGE": "en", **(env or {})},
             check=False,
+            pass_fds=keep_open,
         )
     except OSError as error:
         raise SkillvcError(

@@ -50,7 +50,7 @@ def latest_paths(touches: Sequence["Touch"], current: Collection[str] = ()) -> l
     born_later: dict[str, str] = {}  # the skills created after that commit, by their first path
     ever = dict(living)
     latest = []
-    for _, group in groupby(reversed(touches), key=lambda touch: touch.commit):
+    for _, group in groupby(reversed(_without_stale_paths(touches)), key=lambda touch: touch.commit):
         batch = [(touch, _skill_of(touch, living, born_later, ever)) for touch in group]
         for touch, skill in batch:
             latest.append(skill)
@@ -63,6 +63,26 @@ def latest_paths(touches: Sequence["Touch"], current: Collection[str] = ()) -> l
             if touch.old_path:
                 living[touch.old_path] = ever[touch.old_path] = skill
     return latest[::-1]
+
+
+def _without_stale_paths(touches: Sequence["Touch"]) -> list["Touch"]:
+    """A branch may go on editing a skill at its old path after another branch has moved it."""
+    moved_to: dict[str, str] = {}
+    result = []
+    for _, group in groupby(touches, key=lambda touch: touch.commit):
+        batch = []
+        for touch in group:
+            now = moved_to.get(touch.old_path, touch.old_path)
+            batch.append(
+                touch._replace(old_path=now, path=now if touch.path == touch.old_path else touch.path)
+            )
+        moves = {touch.old_path: touch.path for touch in batch if touch.old_path not in ("", touch.path)}
+        if moves:
+            moved_to = {old: moves.get(new, new) for old, new in moved_to.items()} | moves
+        for touch in batch:
+            moved_to.pop(touch.path, None)
+        result += batch
+    return result
 
 
 def _skill_of(

@@ -31,6 +31,7 @@ class Progress:
             __version__,
             workspace.head,
             repr(workspace.settings),
+            sorted(workspace.counted_elsewhere),
             sorted(workspace.repo.shallow_boundary),
             [folders.get(kind.KIND) for kind in self._kinds],
         )

@@ -56,7 +56,7 @@ class Timeline:
         """The changes that people made and that mean something. Copies of one change count once."""
         distinct: dict[str, Change] = {}
         for change in self.changes:
-            if not change.skipped:
+            if not change.skipped and change.update.tree_pair not in self._workspace.counted_elsewhere:
                 distinct.setdefault(change.update.tree_pair, change)
         return list(distinct.values())
 

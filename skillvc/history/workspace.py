@@ -21,6 +21,8 @@ class Workspace:
         """Look at HEAD, or at `commit` as if it were HEAD."""
         self.repo = repo
         self._commit = commit
+        # Tree pairs that another repository already supplies, since skills are copied between them.
+        self.counted_elsewhere: frozenset[str] = frozenset()
 
     @classmethod
     def open(cls, start: Path | None = None) -> "Workspace":
