@@ -1,0 +1,65 @@
+"""What goes to a model and what comes back, whichever engine carries it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from skillvc.core.errors import SkillvcError
+from skillvc.core.ids import make_id
+from skillvc.models.prompts import estimate_tokens
+
+Schema = Mapping[str, Any]
+DEFAULT_OUTPUT_TOKENS = 4096
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    stage: str  # a short name for progress, file names and the spending report
+    messages: tuple[Message, ...]
+    schema: Schema | None = None  # offered to servers that can enforce it
+    max_output_tokens: int = DEFAULT_OUTPUT_TOKENS
+    temperature: float = 0.0
+    sample: int = 0  # tells repeats of one request apart, so each is paid for and cached by itself
+
+    @property
+    def key(self) -> str:
+        return make_id(self.messages, self.schema, self.max_output_tokens, self.temperature, self.sample)
+
+    @property
+    def prompt_tokens(self) -> int:
+        return sum(estimate_tokens(message.content) for message in self.messages)
+
+    def as_text(self) -> str:
+        """Flatten the conversation, for an engine that takes one prompt."""
+        if all(message.role != "assistant" for message in self.messages):
+            return "\n\n".join(message.content.strip("\n") for message in self.messages) + "\n"
+        turns = [f"[{message.role}]\n{message.content.strip()}" for message in self.messages]
+        return "\n\n".join([*turns, "Write the assistant's next turn, and nothing else.\n"])
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    truncated: bool = False  # it stopped at the output limit
+    cached: bool = False
+    error: str = ""  # why there is no reply; such a result is never cached
+    transient: bool = False  # the error is the server's, so the same request may work later
+
+
+class ModelUnusable(SkillvcError):
+    """No request can succeed until the user changes something."""
+
+
+class BudgetSpent(SkillvcError):
+    """The next call would pass `--max-tokens-total`."""
+
+
+class DryRunOver(Exception):
+    """A dry run reached a request that it would have to pay for."""
