@@ -1,0 +1,90 @@
+"""Tool calls as steps. Agents name the same few tools differently, and wrap one another."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+from skillvc.trajectories.model import Kind, Step
+
+Json = dict[str, Any]
+
+_SHELLS = {
+    "bash", "bash_command", "exec_command", "execute_bash", "local_shell", "run_shell_command", "shell",
+    "shell_command", "terminal",
+}  # fmt: skip
+_EDITORS = {"str_replace_editor", "str_replace_based_edit_tool", "file_editor"}
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("read", "read_file", "open", "goto", "scroll_up", "scroll_down"), "read"),
+    **dict.fromkeys(("grep", "glob", "ls", "search_dir", "search_file", "find_file"), "search"),
+    **dict.fromkeys(("edit", "multiedit", "write", "write_file", "edit_file", "notebookedit"), "edit"),
+    **dict.fromkeys(("create", "insert", "replace", "apply_patch"), "edit"),
+    **dict.fromkeys(("finish", "submit", "mark_task_complete"), "submit"),
+    "execute_ipython_cell": "run_script",
+}
+_TARGET_KEYS = ("pattern", "search_term", "file_path", "path", "filename", "notebook_path")
+PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ (?:b/)?)(\S+)", re.MULTILINE)
+
+
+def text_of(content: object) -> str:
+    """Flatten a message's content: text, nothing, or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    return text_of(content.get("text")) if isinstance(content, dict) else ""
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """Follow keys through nested objects, giving `None` where one is absent."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def as_object(value: object) -> Json:
+    """Read arguments that are an object, or an object written as JSON text."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            return {"input": value}
+    return value if isinstance(value, dict) else {}
+
+
+def exit_code_of(value: object) -> int | None:
+    return value if type(value) is int else None
+
+
+def first_user_text(messages: Iterable[Json]) -> str:
+    asked = (message for message in messages if message.get("role") == "user" and not message.get("is_demo"))
+    return text_of(next(asked, {}).get("content"))
+
+
+def kind_of_tool(name: str, verb: object, path: str) -> Kind | None:
+    """Classify one of an agent's own tools. An editor's `verb` says whether it only looks."""
+    if name not in _EDITORS:
+        return _KINDS.get(name)
+    if verb != "view":
+        return "edit"
+    return "read" if re.search(r"\.[A-Za-z]\w*$", path) else "search"
+
+
+def tool_step(name: str, arguments: object, output: str, exit_code: object = None, thought: str = "") -> Step:
+    name, values = name.lower(), as_object(arguments)
+    if name in _SHELLS:
+        command = values.get("command") or values.get("cmd") or values.get("keystrokes")
+        return Step(_script(command), output, exit_code_of(exit_code), thought)
+    target = next((values[key] for key in _TARGET_KEYS if isinstance(values.get(key), str)), "")
+    if name == "apply_patch" and (patched := PATCHED_FILE.search(text_of(values.get("input")))):
+        target = patched.group(1)
+    kind = kind_of_tool(name, values.get("command"), target)
+    return Step("", output, exit_code_of(exit_code), thought, kind or "other", target if kind else name)
+
+
+def _script(command: object) -> str:
+    if not isinstance(command, list):
+        return text_of(command)
+    words = [str(word) for word in command]
+    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
