@@ -85,7 +85,7 @@ class Verdict:
         if self.outcome == "too-small":
             needed = tasks_needed(GAIN_THAT_MATTERS, len(self.won + self.lost) / max(self.n, 1))
             return (
-                "The suite is too small to tell: chance explains this result."
+                "The suite is too small to tell: chance could explain this result."
                 f" Showing a gain of {points} would take about {needed:,} tasks."
             )
         if self.outcome == "same":

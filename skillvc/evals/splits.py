@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from skillvc.core.errors import SkillvcError
@@ -10,6 +11,16 @@ from skillvc.core.text import plural
 from skillvc.evals.task import Task
 
 DEFAULT_SHARES = (0.4, 0.2, 0.4)
+SUITE_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv")
+SPLIT_NAMES = {
+    "train": "train",
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "validation": "validation",
+    "dev": "validation",
+    "test": "test",
+}
 
 
 class Splits(NamedTuple):
@@ -53,6 +64,33 @@ def split_tasks(tasks: Sequence[Task], seed: int = 0, shares: Sequence[float] = 
             "Add tasks; `skillvc eval SKILL --draft` writes some from the skill's history.",
         )
     return Splits(*(_mixed(part, seed) for part in parts.values()))
+
+
+def choose_tasks(
+    tasks: Sequence[Task], subset: str | None, ids: Sequence[str], limit: int | None, seed: int
+) -> list[Task]:
+    """Narrow a suite to one split, to named tasks or to a seeded sample, keeping its order."""
+    if unknown := set(ids) - {task.id for task in tasks}:
+        raise SkillvcError("unknown-task", f"The suite has no task {min(unknown)!r}.", "Check --task.")
+    chosen = list(tasks)
+    if subset:
+        named = [task for task in tasks if task.split == subset]
+        chosen = named or getattr(split_tasks(tasks, seed), subset)
+    chosen = [task for task in chosen if not ids or task.id in ids]
+    if not chosen:
+        raise SkillvcError("unknown-task", f"No such task is in the {subset} split.", "Leave out --subset.")
+    kept = {task.id for task in _mixed(chosen, seed)[:limit]}
+    return [task for task in tasks if task.id in kept]
+
+
+def split_files(folder: Path) -> dict[str, Path]:
+    """Find files such as `train.jsonl` or `val/items.json`, by the split that each holds."""
+    found = {}
+    for path in sorted(folder.iterdir()):
+        file = path / "items.json" if path.is_dir() else path
+        if path.stem.lower() in SPLIT_NAMES and file.suffix.lower() in SUITE_SUFFIXES and file.is_file():
+            found[SPLIT_NAMES[path.stem.lower()]] = file
+    return found
 
 
 def _shuffled_groups(tasks: Sequence[Task], seed: int) -> list[list[Task]]:

@@ -26,6 +26,7 @@ class Task:
     files: Mapping[str, bytes] = field(default_factory=dict)  # put in the agent's work folder
     documents: Path | None = None  # a folder too large to copy, which the agent may read
     environment: str = ""  # the game or simulator that is played turn by turn, if any
+    needs_program: bool = False  # only running code can solve it
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON for the scorer or the environment
     row: str = ""  # where the suite defines it, for messages
 
@@ -39,7 +40,7 @@ class Task:
         """Names what the agent is given, so that two rows that ask the same thing share it."""
         files = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
         played = self.details if self.environment else None
-        return make_id(self.input, files, str(self.documents or ""), self.environment, played)
+        return make_id(self.input.casefold().split(), files, self.environment, played)
 
 
 class Step(NamedTuple):

@@ -1,0 +1,1 @@
+"""Public benchmarks, read from their own files and scored by their own rules."""

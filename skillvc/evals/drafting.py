@@ -1,0 +1,162 @@
+"""Drafting a suite: a model proposes tasks from past fixes, and running them decides which are kept."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from skillvc.core.ids import make_id, short
+from skillvc.core.secrets import redact
+from skillvc.core.text import decode_document, one_line
+from skillvc.evals.evaluator import Evaluator
+from skillvc.evals.fixes import Fix
+from skillvc.evals.task import Rollout, SkillFiles, Task
+from skillvc.evals.transcript import shorten
+from skillvc.evals.triggers import TRIGGER, with_siblings
+from skillvc.evals.versions import manifest_of
+from skillvc.models import schemas
+from skillvc.models.model import Model
+from skillvc.models.prompts import fence, load_prompt
+from skillvc.models.questions import BadReply, Question
+
+_TASKS_PER_FIX = 2
+_TRIGGERS_OF_EACH_KIND = 5
+_REPLY_TOKENS = 2000
+_LONGEST_PART = 16_000
+_SHORTEST_EVIDENCE = 4
+
+
+@dataclass(frozen=True)
+class Drafted:
+    task: Task
+    fix: Fix | None = None  # a trigger test has none
+    dropped: str = ""  # why it was not kept
+    passes_now: bool | None = None
+
+    def row(self) -> dict[str, Any]:
+        """The task as a suite holds it."""
+        task = self.task
+        if self.fix is None:
+            return {"id": task.id, "input": task.input, "should_trigger": task.details["should_trigger"]}
+        return {
+            "id": task.id,
+            "input": task.input,
+            "checks": list(task.checks),
+            "category": task.category,
+            "commit": self.fix.update.commit,
+        }
+
+
+def draft_tasks(
+    model: Model, evaluator: Evaluator, fixes: Sequence[Fix], current: SkillFiles, siblings: Mapping[str, str]
+) -> list[Drafted]:
+    questions = [_fix_question(model, fix) for fix in fixes] + [_trigger_question(model, current, siblings)]
+    answers = model.ask(questions)
+    if all(answer.value is None for answer in answers):
+        raise model.nothing_usable()
+    *of_fixes, triggers = (answer.value or [] for answer in answers)
+
+    pairs = [(fix, task) for fix, tasks in zip(fixes, of_fixes, strict=True) for task in tasks]
+    results = evaluator.run_all([(files, [task]) for fix, task in pairs for files in (fix.before, fix.after)])
+    reasons = [
+        _reason_to_drop(before.rollouts[0], after.rollouts[0])
+        for before, after in zip(results[::2], results[1::2], strict=True)
+    ]
+    drafts = [Drafted(task, fix, reason) for (fix, task), reason in zip(pairs, reasons, strict=True)]
+    drafts += [Drafted(task) for task in with_siblings(triggers, siblings)]
+
+    now = evaluator.run(current, [each.task for each in drafts if not each.dropped]).scores
+    return [
+        Drafted(each.task, each.fix, each.dropped, now[each.task.id] == 1) if each.task.id in now else each
+        for each in drafts
+    ]
+
+
+def _reason_to_drop(before: Rollout, after: Rollout) -> str:
+    if error := before.error or after.error:
+        return f"it could not be run: {error}"
+    if not after.passed:
+        return "the version after the fix fails it"
+    return "the version before the fix passes it too" if before.passed else ""
+
+
+def _fix_question(model: Model, fix: Fix) -> Question[list[Task]]:
+    instructions = load_prompt(__package__, "draft_tasks", most=_TASKS_PER_FIX)
+    parts = {
+        "commit message": shorten(fix.update.message, 2000),
+        "diff": fix.diff,
+        "SKILL.md after the change": decode_document(manifest_of(fix.after)),
+    }
+    task = schemas.record(
+        input=schemas.text(1500), checks=schemas.array(schemas.text(300), 3, 1), evidence=schemas.text(400)
+    )
+    return Question(
+        "draft-tasks",
+        instructions,
+        _material(model, instructions, parts),
+        schemas.record(tasks=schemas.array(task, _TASKS_PER_FIX)),
+        partial(_regression_tasks, fix),
+        short(fix.update.commit),
+        _REPLY_TOKENS,
+    )
+
+
+def _regression_tasks(fix: Fix, reply: Any) -> list[Task]:
+    lines = fix.diff.split("\n")
+    changed = [
+        one_line(line[1:])
+        for line in lines
+        if line.startswith(("+", "-")) and line[:4] not in ("+++ ", "--- ")
+    ]
+    tasks = {}
+    for item in reply["tasks"]:
+        quoted = one_line(item["evidence"].lstrip("+-"))
+        if len(quoted) < _SHORTEST_EVIDENCE or not any(quoted in line for line in changed):
+            raise BadReply(
+                f"the evidence {one_line(quoted, 80)!r} is not an added or removed line of the diff"
+            )
+        request, checks = (
+            redact(item["input"].strip()),
+            tuple(redact(one_line(each)) for each in item["checks"]),
+        )
+        if not request or not all(checks):
+            raise BadReply("an input or a check is empty")
+        name = f"fix-{short(fix.update.commit)}-{make_id(request)[:4]}"
+        tasks[name] = Task(id=name, input=request, checks=checks, scorer="judge", category="regression")
+    return list(tasks.values())
+
+
+def _trigger_question(model: Model, current: SkillFiles, siblings: Mapping[str, str]) -> Question[list[Task]]:
+    instructions = load_prompt(__package__, "draft_triggers", count=_TRIGGERS_OF_EACH_KIND)
+    others = "\n".join(f"- {one_line(name)}: {one_line(text, 400)}" for name, text in siblings.items())
+    parts = {"the skill": decode_document(manifest_of(current)), "the other skills": others or "(none)"}
+    requests = schemas.array(schemas.text(600), _TRIGGERS_OF_EACH_KIND)
+    schema = schemas.record(should_trigger=requests, should_not_trigger=requests)
+    material = _material(model, instructions, parts)
+    return Question(
+        "draft-triggers", instructions, material, schema, _trigger_tasks, max_output_tokens=_REPLY_TOKENS
+    )
+
+
+def _trigger_tasks(reply: Any) -> list[Task]:
+    wanted, unwanted = (
+        dict.fromkeys(redact(text.strip()) for text in reply[key] if text.strip())
+        for key in ("should_trigger", "should_not_trigger")
+    )
+    if wanted.keys() & unwanted.keys():
+        raise BadReply("one request is in both lists")
+    return [
+        Task(
+            id=f"{'trigger' if text in wanted else 'no-trigger'}-{make_id(text)[:6]}",
+            input=text,
+            scorer=TRIGGER,
+            category=TRIGGER,
+            details={"should_trigger": text in wanted},
+        )
+        for text in [*wanted, *unwanted]
+    ]
+
+
+def _material(model: Model, instructions: str, parts: Mapping[str, str]) -> str:
+    share = min(_LONGEST_PART, 3 * model.room(instructions, _REPLY_TOKENS) // len(parts))
+    return "\n\n".join(fence(label, shorten(redact(text), share)) for label, text in parts.items())

@@ -1,0 +1,40 @@
+"""Tasks that are played turn by turn."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import NamedTuple, Protocol
+
+from skillvc.evals.task import Attempt, Step, Task
+from skillvc.models.requests import Message
+
+
+class AgentFailed(Exception):
+    """The infrastructure failed, so the attempt says nothing about the skill."""
+
+
+class Turn(NamedTuple):
+    observation: str
+    hint: str = ""  # shown for this turn only, to keep the conversation short
+    reward: float | None = None  # set when the task is over; `observation` then says how it ended
+
+
+class Environment(Protocol):
+    def start(self) -> Turn: ...
+
+    def step(self, reply: str) -> Turn: ...
+
+    def close(self) -> None: ...
+
+
+def play(task: Task, environment: Environment, speak: Callable[[list[Message]], str]) -> Attempt:
+    steps: list[Step] = []
+    history: list[Message] = []
+    with closing(environment):
+        turn = environment.start()
+        turn = turn._replace(observation=f"{task.input}\n\n{turn.observation}")
+        while turn.reward is None:
+            reply = speak([*history, Message("user", f"{turn.observation}\n\n{turn.hint}".strip())]).strip()
+            history += [Message("user", turn.observation), Message("assistant", reply or "(no reply)")]
+            turn = environment.step(reply)
+            steps.append(Step(reply, turn.observation))
+    return Attempt(answer=turn.observation, steps=tuple(steps), reward=turn.reward)

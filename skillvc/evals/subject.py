@@ -1,0 +1,94 @@
+"""The skill under test, and its versions: in the work tree, at a revision, or absent."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from skillvc.core.errors import SkillvcError
+from skillvc.core.ids import short
+from skillvc.core.paths import basename, parent
+from skillvc.evals.task import SkillFiles
+from skillvc.evals.versions import files_at, files_on_disk
+from skillvc.history.lineage import latest_paths
+from skillvc.history.scan import scan
+from skillvc.history.workspace import Workspace
+from skillvc.skill.bundles import Bundle, find_bundles
+from skillvc.skill.files import FolderTree
+from skillvc.skill.frontmatter import declared_name
+
+
+class Version(NamedTuple):
+    label: str
+    files: SkillFiles | None
+    commit: str | None = None
+
+
+NO_SKILL = Version("no skill", None)
+
+
+class Subject:
+    def __init__(self, workspace: Workspace, skill: str, revision: str | None = None) -> None:
+        """Find a skill at HEAD; failing that, among uncommitted files or at `revision`."""
+        self._workspace = workspace
+        try:
+            self.bundle = workspace.select(skill)
+        except SkillvcError as error:
+            if error.code not in ("unknown-skill", "no-commits"):
+                raise
+            if found := self._uncommitted(skill):
+                self.bundle = found
+            elif revision:
+                self.bundle = Workspace(workspace.repo, self._commit(revision)).select(skill)
+            else:
+                raise
+
+    def current(self) -> Version:
+        """Give the files as they are on disk, with edits that are not yet committed."""
+        repo = self._workspace.repo
+        if not repo.work_tree or not (repo.work_tree / self.bundle.manifest).exists():
+            return self.at("HEAD")  # a bare repository or a sparse checkout
+        nested = find_bundles(FolderTree(repo.work_tree), self._workspace.settings, self.bundle.path)
+        return Version("work tree", files_on_disk(repo, repo.work_tree, self.bundle, nested))
+
+    def at(self, revision: str, label: str = "") -> Version:
+        commit = self._commit(revision)
+        then = Workspace(self._workspace.repo, commit)
+        by_path = {bundle.path: bundle for bundle in then.bundles}
+        bundle = by_path.get(self.bundle.path) or next(
+            filter(None, map(by_path.get, self._former_paths())), None
+        )
+        if bundle is None:
+            raise SkillvcError(
+                "unknown-skill",
+                f"{self.bundle.path} does not exist at {revision}.",
+                f"`skillvc log {self.bundle.path}` lists its commits.",
+            )
+        label = label or (short(commit) if commit.startswith(revision) else revision)
+        return Version(label, files_at(then.tree, bundle, then.bundles), commit)
+
+    def _commit(self, revision: str) -> str:
+        if commit := self._workspace.repo.resolve(revision):
+            return commit
+        raise SkillvcError("unknown-revision", f"{revision!r} is not a commit.", "`git log` lists them.")
+
+    def _former_paths(self) -> list[str]:
+        touches = scan(self._workspace)
+        latest = latest_paths(touches, [bundle.path for bundle in self._workspace.bundles])
+        return [touch.path for touch, path in zip(touches, latest, strict=True) if path == self.bundle.path][
+            ::-1
+        ]
+
+    def _uncommitted(self, skill: str) -> Bundle | None:
+        repo = self._workspace.repo
+        if not repo.work_tree:
+            return None
+        listing = repo.git("ls-files", "-coz", "--exclude-standard", "--", ":(glob,icase)**/skill.md").text
+        for manifest in filter(None, listing.split("\0")):
+            file = repo.work_tree / manifest
+            names = (
+                [basename(parent(manifest)), declared_name(file.read_bytes()) or ""] if file.is_file() else []
+            )
+            if skill.casefold() in map(str.casefold, names) or (
+                names and Path(skill).resolve() in (file, file.parent)
+            ):
+                return Bundle(parent(manifest), manifest)
+        return None
