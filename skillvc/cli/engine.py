@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from skillvc.models.spending import Spending
     from skillvc.models.transport import Transport
 
+HANDOFF_FOLDER = ".skillvc-handoff"
 _CHOICES = {"model": "model", "model_command": "model-command", "handoff": "handoff"}
 _FAILURES_SHOWN = 5
 _SECONDS_BETWEEN_PROGRESS = 2.0
@@ -144,7 +145,7 @@ class Engine:
                 words += _words(parameter, context.params[name])
         directory = ["-C", str(Path.cwd())] if context.find_root().params.get("directory") else []
         program, *command = context.command_path.split()
-        return shlex.join([program, *directory, *command, *words, "--handoff", ".skillvc-handoff"])
+        return shlex.join([program, *directory, *command, *words, "--handoff", HANDOFF_FOLDER])
 
     def offline_hint(self) -> str:
         return f"With a model (your own agent; or use --model NAME, --model-command CMD): {self.suggestion()}"

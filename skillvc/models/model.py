@@ -42,6 +42,7 @@ class Model:
         progress: Callable[[str, int, int], None] = lambda *_: None,
     ) -> None:
         self.name = transport.name
+        self.identity = transport.identity  # may hold a key, so store only its hash
         self.spending = spending or Spending()
         self.dry_run = dry_run
         self.failures: list[str] = []  # one line for each question that had no sound answer
@@ -175,7 +176,9 @@ class Model:
             written = self._transport.collect(request)  # the file wins, so an answer can be corrected
             if written and not (cached and cached.text == without_keys(written.text)):
                 return self._caller.keep(request, written)
-        self.spending.cached += bool(cached)
+        if cached:
+            self.spending.cached += 1
+            self.spending.reused_tokens += cached.prompt_tokens + cached.completion_tokens
         return cached
 
     def _put_off(self, missing: dict[str, Request]) -> Exception:

@@ -100,7 +100,7 @@ def _json_values(text: str) -> Iterator[Any]:
             position = max(error.pos, opening.end())
         except (RecursionError, ValueError):
             break
-    return reversed(values)
+    yield from reversed(values)
 
 
 def _describe(error: Any) -> str:

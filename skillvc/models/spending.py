@@ -14,6 +14,7 @@ class Spending:
     limit: int | None = None
     calls: int = 0
     cached: int = 0
+    reused_tokens: int = 0  # what the cached replies once cost
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cost: float | None = None  # US dollars, where the model's prices are known

@@ -4,6 +4,7 @@ A script is a function from a request to its reply: text, or any value that is t
 """
 
 import json
+import re
 import shlex
 import sys
 import threading
@@ -80,6 +81,33 @@ def run_with_handoff(repo, *arguments, script, folder, most_rounds=12):
             return result, rounds
         assert answer_requests(folder, script), f"exit 3 with no request to answer:\n{result.stderr}"
     raise AssertionError(f"still waiting after {most_rounds} rounds")
+
+
+def distiller(prompt):
+    """Answer a distillation request with one result for each update, skill or domain; `None` to others."""
+    blocks = re.findall(r"^<(data-\w+) (update|skill|domain)\b([^>]*)>\n(.*?)\n</\1>", prompt, re.M | re.S)
+    if "record each as an update event" in prompt:
+        return {"events": [_event(body) for *_, body in blocks]}
+    if "`replaces`" in prompt:
+        return {"entries": [_entry(name, body) for _, _, name, body in blocks]}
+    return None
+
+
+def _event(body):
+    subject = body.partition("\n")[0].removeprefix("Commit message: ")
+    hunks = re.findall(r"^\[(H\d+)\]", body, re.M)
+    return {"hunks": hunks, "operation": f"Did this: {subject}", "intent": "Keeps the agent from failing."}
+
+
+def _entry(name, body):
+    return {
+        "evidence": re.findall(r"^\[(E\d+)\]", body, re.M),
+        "replaces": re.findall(r"^\[(K\d+)\]", body, re.M),
+        "content": f"A scripted lesson from{name}: make each command report its failure.",
+        "applicability": "The skill runs a command.",
+        "question": "Does a command fail silently?",
+        "avoid": "REVERTED by" in body,
+    }
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Distillation with a model: semantic events, then patterns, skill insights and domain insights."""

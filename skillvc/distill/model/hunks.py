@@ -1,0 +1,105 @@
+"""An update as a model sees it: its message, and its diff in hunks small enough to cite and to fit."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from skillvc.bank.records import Update
+from skillvc.core.paths import is_inside, relative_to
+from skillvc.git.diff import Hunk
+from skillvc.git.objects import ObjectStore
+from skillvc.history.file_changes import CommitChanges
+from skillvc.history.passages import Passage, read_passages, redacted
+from skillvc.history.scan import Touch
+from skillvc.history.timeline import Change
+from skillvc.models.prompts import estimate_tokens, pack, split_text
+
+_HUNK_TOKENS = 900
+_HUNK_LINES = 60
+_LABEL_TOKENS = 25
+_MESSAGE_CHARACTERS = 1500
+_CONTEXT_CHARACTERS = 200
+_SIGN_OFF = re.compile(r"^\s*(?:[\w-]+-(?:by|id|session):|\W*Generated with\b|-{5,}$).*\n?", re.I | re.M)
+
+
+class Piece(NamedTuple):
+    """One hunk to cite."""
+
+    change: Change
+    passage: Passage
+    text: str
+
+
+class Part(NamedTuple):
+    """A whole update, or as much of one as fits in a request."""
+
+    heading: str
+    pieces: list[Piece]
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.heading) + 2 * _LABEL_TOKENS + sum(map(_tokens, self.pieces))
+
+
+def explanation(update: Update, limit: int = _MESSAGE_CHARACTERS) -> str:
+    """Give the commit message without its sign-offs. A long one says that it was shortened."""
+    message = re.sub(r"\n\s*\n", "\n", _SIGN_OFF.sub("", update.message)).strip()
+    return message if len(message) <= limit else f"{message[:limit]} [message shortened]"
+
+
+def within_bundle(path: str, update: Update) -> str:
+    folder = next((each for each in (update.path, update.old_path) if is_inside(path, each)), None)
+    return relative_to(path, folder) if folder else path
+
+
+def read_parts(objects: ObjectStore, change: Change, touches: list[Touch], room: int) -> list[Part]:
+    """Split an update into parts of at most `room` tokens. `touches` are all of its commit's."""
+    update = change.update
+    touch = next(each for each in touches if each.update_id == update.id)
+    files = CommitChanges(objects, objects.commit(update.commit), touches).of(touch)
+    passages = redacted([passage for file in files for passage in read_passages(file)[0]])
+    heading = f"Commit message: {explanation(update, min(_MESSAGE_CHARACTERS, room // 2))}"
+    left = room - estimate_tokens(heading) - 4 * _LABEL_TOKENS
+    size = max(_LABEL_TOKENS, min(_HUNK_TOKENS, left - 3 * _LABEL_TOKENS))
+    pieces = [piece for passage in passages for piece in _pieces(change, passage, size)]
+    groups = pack(pieces, left, _tokens)
+    notes = [f"\n(Part {n} of {len(groups)} of this diff.)" for n in range(1, len(groups) + 1)]
+    return [
+        Part(heading + note * (len(groups) > 1), group) for group, note in zip(groups, notes, strict=True)
+    ]
+
+
+def _pieces(change: Change, passage: Passage, size: int) -> Iterator[Piece]:
+    file, place = passage.file, passage.place
+    where = within_bundle(file.path, change.update)
+    where += " (new file)" if not file.old_path else " (deleted)" if not file.new_path else ""
+    where += f" > {place.section[:80]}" if place.section else ""
+    old, new = passage.hunk.old_start, passage.hunk.new_start
+    for lines in _runs(passage.hunk.lines, size):
+        part = Passage.of(file, Hunk(old, new, lines), place)
+        kept = sum(line[0] == " " for line in lines)
+        old, new = old + kept + len(part.removed), new + kept + len(part.added)
+        if part.added or part.removed:
+            # One line can be longer than a request. Its slices are all shown, and each cites the line.
+            for text in split_text("\n".join(filter(None, map(_shown, lines))), size):
+                yield Piece(change, part, f"{where}\n{text}")
+
+
+def _runs(lines: list[str], size: int) -> list[list[str]]:
+    runs = pack(lines, size, lambda line: estimate_tokens(_shown(line)), _HUNK_LINES)
+    for before, after in pairwise(runs):
+        if after[0][0] == "\\":  # "No newline at end of file" belongs to the line above it
+            before.append(after.pop(0))
+    return [run for run in runs if run]
+
+
+def _shown(line: str) -> str:
+    if line[0] == "\\" or not line.strip():
+        return ""
+    is_long_context = line[0] == " " and len(line) > _CONTEXT_CHARACTERS
+    return f"{line[:_CONTEXT_CHARACTERS]} [...]" if is_long_context else line.rstrip("\r")
+
+
+def _tokens(piece: Piece) -> int:
+    return estimate_tokens(piece.text) + 4

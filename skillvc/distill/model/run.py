@@ -1,0 +1,115 @@
+"""Bringing one model's events and entries up to date with the history that is reachable from HEAD."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from skillvc.bank.entries import active_entries
+from skillvc.bank.records import Entry, Event
+from skillvc.core.paths import basename
+from skillvc.core.text import plural
+from skillvc.distill.domains import assign_domains, infer_domain
+from skillvc.distill.model import plan
+from skillvc.distill.model.consolidate import consolidate
+from skillvc.distill.model.events import carried_over, extract_events
+from skillvc.distill.model.items import event_items, in_domains
+from skillvc.distill.model.ledger import PASSED_OVER, UPDATES, Ledger
+from skillvc.history.timeline import Timeline
+from skillvc.history.workspace import Workspace
+from skillvc.models.model import Model
+from skillvc.models.requests import BudgetSpent
+
+DEFAULT_BUDGET = 80_000
+_SHARE_OF_LIMIT_FOR_DIFFS = 3  # the rest goes on instructions, replies and the levels above
+# For a dry run: each later stage's prompt and reply tokens, as shares of the diffs read.
+_LATER_STAGES = {"patterns": (0.45, 0.12), "skill-insights": (0.1, 0.04), "domain-insights": (0.04, 0.01)}
+_TOKENS_PER_CALL, _INSTRUCTION_TOKENS = 8_000, 900
+
+
+class ModelResult(NamedTuple):
+    updates_read: int
+    updates_left: int  # not read yet: beyond the budget, or refused
+    tokens_left: int
+    new_events: int
+    new_entries: int
+    entries: int
+    stopped: str = ""  # why it ended early, if it did
+
+
+def distill_with_model(
+    workspace: Workspace,
+    model: Model,
+    skills: Collection[str] = (),
+    *,
+    focus: Collection[str] = (),
+    budget: int | None = DEFAULT_BUDGET,
+    insights: bool = True,
+) -> ModelResult:
+    """Distil mined history. Each level is one hand-off round, and is stored as soon as it ends.
+
+    `skills` (paths) limits which updates are read, and `focus` gives some skills half of the budget.
+    `budget` is in tokens of diffs; `None` reads all. Without `insights` it stops after the patterns.
+    """
+    bank = workspace.bank
+    events_before, entries_before = bank.ids(Event), bank.ids(Entry)
+    ledger, timeline = Ledger(bank, model.name), Timeline(workspace)
+    ranked = plan.candidates(timeline, {bundle.path for bundle in workspace.bundles})
+    ranked = [each for each in ranked if not skills or each.change.skill in skills]
+    read_before = len(ledger.marks(UPDATES))
+    stopped = ""
+    try:
+        _read_updates(workspace, model, ledger, ranked, budget, focus, insights)
+        if not model.dry_run:
+            bank.add(carried_over(workspace, timeline, model.name), "Carry events over to rebased commits")
+        _distil_levels(workspace, model, ledger, timeline, insights)
+    except BudgetSpent as error:
+        stopped = str(error)
+    left = [each for each in ranked if each.mark not in ledger.marks(UPDATES)]
+    standing = {entry.id for entry in active_entries(bank) if entry.engine == model.name and not entry.source}
+    return ModelResult(
+        updates_read=len(ledger.marks(UPDATES)) - read_before,
+        updates_left=len(left),
+        tokens_left=sum(each.tokens for each in left),
+        new_events=len(bank.ids(Event) - events_before),
+        new_entries=len(standing - entries_before),
+        entries=len(standing),
+        stopped=stopped,
+    )
+
+
+def _read_updates(
+    workspace: Workspace,
+    model: Model,
+    ledger: Ledger,
+    ranked: Sequence[plan.Candidate],
+    budget: int | None,
+    focus: Collection[str],
+    insights: bool,
+) -> None:
+    budget = sum(each.tokens for each in ranked) if budget is None else budget
+    chosen = plan.choose(ranked, ledger, budget, focus)
+    marks = {each.mark for each in chosen} | ledger.marks(UPDATES)
+    passed_over = [each.mark for each in ranked if each.mark not in marks]
+    if model.spending.limit is not None:
+        chosen = plan.first_within(chosen, model.spending.limit // _SHARE_OF_LIMIT_FOR_DIFFS)
+    tokens = sum(each.tokens for each in chosen)
+    for stage, (prompt, reply) in list(_LATER_STAGES.items())[: (3 if insights else 1) * bool(chosen)]:
+        calls = 1 + int(tokens * prompt) // _TOKENS_PER_CALL
+        model.foresee(stage, calls, int(tokens * prompt) + calls * _INSTRUCTION_TOKENS, int(tokens * reply))
+
+    read, events = extract_events(workspace, model, [each.change for each in chosen])
+    if read:
+        notes = ledger.note(UPDATES, [plan.mark_of(change.update) for change in read])
+        notes += ledger.note(PASSED_OVER, passed_over)
+        workspace.bank.add([*events, *notes], f"Read {plural(len(read), 'update')} with {model.name}")
+
+
+def _distil_levels(
+    workspace: Workspace, model: Model, ledger: Ledger, timeline: Timeline, insights: bool
+) -> None:
+    bank = workspace.bank
+    patterns = consolidate(bank, model, ledger, "pattern", event_items(workspace, timeline, model.name))
+    # Even when no insight is asked for, the stored ones must follow their patterns.
+    by_skill = consolidate(bank, model, ledger, "skill-insight", patterns, ask=insights)
+    assigned = assign_domains(workspace)
+    domains = {i.skill: assigned.get(i.skill) or infer_domain(basename(i.skill), "") for i in by_skill}
+    consolidate(bank, model, ledger, "domain-insight", in_domains(by_skill, domains), ask=insights)
