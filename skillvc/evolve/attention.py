@@ -1,15 +1,15 @@
 """Adaptive experience attention: equations 12 to 16 of VCE-Skill, and their replay from reviews."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from skillvc.bank.records import OFFLINE, Decision, Proposal
+from skillvc.bank.records import OFFLINE, Proposal
 from skillvc.history.workspace import Workspace
+from skillvc.proposals.decisions import ACCEPT, REJECT, REVERT, standing_decisions
 
 INITIAL = 0.5
 _DIGITS = 12  # keeps 0.5 + 0.1 + 0.1 at 0.7, in records and in prompts alike
-_VERDICTS = ("accept", "reject", "revert")
+_VERDICTS = {ACCEPT: 1, REJECT: -1, REVERT: -1}
 
 
 @dataclass(frozen=True)
@@ -66,23 +66,15 @@ def review_feedback(workspace: Workspace) -> list[float]:
     The order depends on the records alone, so clones that hold the same records agree.
     """
     proposals = workspace.bank.all(Proposal)
-    verdicts = defaultdict(list)
-    for decision in workspace.bank.all(Decision).values():
-        proposal = proposals.get(decision.target)
-        # No weight steers an exact repair, so its fate says nothing about either source.
-        if decision.action in _VERDICTS and proposal and proposal.engine != OFFLINE:
-            verdicts[proposal.id].append(decision)
-    order = sorted(verdicts, key=lambda target: (max(item.time for item in verdicts[target]), target))
+    decisions = sorted(standing_decisions(workspace.bank).values(), key=lambda item: (item.time, item.target))
     return [
-        unified_feedback(_f_source(proposals[target]), _f_validation(verdicts[target])) for target in order
+        unified_feedback(_f_source(proposal), _VERDICTS[decision.action])
+        for decision in decisions
+        # No weight steers an exact repair, so its fate says nothing about either source.
+        if decision.action in _VERDICTS
+        and (proposal := proposals.get(decision.target))
+        and proposal.engine != OFFLINE
     ]
-
-
-def _f_validation(decisions: list[Decision]) -> int:
-    if any(decision.action == "revert" for decision in decisions):
-        return -1
-    latest = max(decisions, key=lambda decision: (decision.time, decision.action))
-    return 1 if latest.action == "accept" else -1
 
 
 def _f_source(proposal: Proposal) -> float:

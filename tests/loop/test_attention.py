@@ -95,13 +95,16 @@ def proposal(name="a", **fields):
         ([("accept", 5)], 0.6),
         ([("reject", 5)], 0.4),
         ([("accept", 5), ("accept", 0)], 0.6),
-        ([("accept", 5), ("revert", 0)], 0.4),
+        ([("accept", 5), ("revert", 7)], 0.4),
+        ([("reject", 5), ("reopen", 7)], 0.5),
         ([("reject", 5), ("accept", 9)], 0.6),
     ],
 )
 def test_each_proposal_counts_once_by_its_final_fate(repo, verdicts, expected):
     idea = proposal()
-    decisions = [Decision(action=action, target=idea.id, time=time) for action, time in verdicts]
+    decisions = [
+        Decision(action=action, target=idea.id, reason="why", time=time) for action, time in verdicts
+    ]
     assert weight_after(repo, idea, *decisions) == expected
 
 
