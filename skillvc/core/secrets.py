@@ -52,18 +52,19 @@ _DISTINCT_CHARACTERS = 8
 _ASCII_LOWER = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"abcdefghijklmnopqrstuvwxyz")
 
 
-def find_secrets(text: str) -> list[Secret]:
+def find_secrets(text: str, certain_only: bool = False) -> list[Secret]:
     """List the credentials in `text`, in order and without overlaps. Placeholders are left out."""
     found = [
         Secret(shape.kind, *match.span(1), shape.certain)
         for shape in _SHAPES
-        if any(marker in text for marker in shape.markers)
+        if (shape.certain or not certain_only) and any(marker in text for marker in shape.markers)
         for match in re.finditer(shape.pattern, text)
         if _looks_real(match.group(1), shape.certain)
     ]
     if "PRIVATE KEY" in text:
         found += [Secret("private-key", *match.span(1), True) for match in _PRIVATE_KEY.finditer(text)]
-    found += _assigned_secrets(text)
+    if not certain_only:
+        found += _assigned_secrets(text)
 
     distinct: list[Secret] = []
     for secret in sorted(found, key=lambda item: (item.start, not item.certain, -item.end)):

@@ -30,14 +30,6 @@ class Manifest(NamedTuple):
     body: str
 
 
-class LooseField(NamedTuple):
-    """A top-level key found by layout alone. `start` and `end` bound its value in the YAML text."""
-
-    key: str
-    start: int
-    end: int
-
-
 def find_frontmatter(text: str) -> Frontmatter | None:
     """Locate a block that is opened and closed, whatever lies in it."""
     opening = _OPENING.match(text)
@@ -57,7 +49,7 @@ def read_manifest(data: bytes) -> Manifest:
     try:
         values = {field.key: field.value for field in parse_fields(yaml) if isinstance(field.value, str)}
     except BadYaml:
-        values = {field.key: _loose_text(yaml[field.start : field.end]) for field in loose_fields(yaml)}
+        values = loose_values(yaml)
     name, description = (values.get(key, "").strip() for key in ("name", "description"))
     return Manifest(name, description, text[block.body_start :])
 
@@ -66,19 +58,19 @@ def declared_name(data: bytes) -> str | None:
     return read_manifest(data).name or None
 
 
-def loose_fields(yaml: str) -> list[LooseField]:
-    """Take each unindented `key:` line, with the lines under it, as one field."""
-    fields: list[LooseField] = []
-    for line in re.finditer(r"[^\n]+", yaml):
-        content = line[0].rstrip()
-        end = line.start() + len(content)
-        if key := _KEY.match(content):
-            fields.append(LooseField(key[1], line.start() + key.end(), end))
-        elif fields and content and not content.startswith("#"):
-            fields[-1] = fields[-1]._replace(end=end)
-    return fields
+def loose_values(yaml: str) -> dict[str, str]:
+    """Take each unindented `key:` line, with the lines under it, as one value."""
+    lines: dict[str, list[str]] = {}
+    current: list[str] = []
+    for line in yaml.split("\n"):
+        if key := _KEY.match(line):
+            current = lines[key[1]] = [line[key.end() :]]
+        elif not line.startswith("#"):
+            current.append(line)
+    return {key: _loose_text(" ".join(parts)) for key, parts in lines.items()}
 
 
 def _loose_text(written: str) -> str:
     text = " ".join(_BLOCK_MARKER.sub("", written).split())
+    text = re.sub(r"^(\S+) #.*", r"\1", text)
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text

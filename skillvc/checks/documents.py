@@ -1,0 +1,68 @@
+"""A text file under check, which makes the findings and edits that point into it."""
+
+import re
+from collections.abc import Iterable
+
+from skillvc.checks.findings import CODES, Finding, Severity
+from skillvc.core.paths import basename
+from skillvc.core.text import decode, one_line
+from skillvc.skill.edits import Edit
+from skillvc.skill.markdown import Markdown
+
+MAX_FILE_BYTES = 1024 * 1024
+_RECORD = re.compile(
+    r"(?i:(?:^|[-_/])(?:change-?log|changes|release[-_]?notes|sources|notices?|licen[cs]e|credits)\.\w+$)"
+    r"|(?:LOG|HISTORY|MIGRATION|UPGRADING)\.\w+$"
+)
+
+
+class Document(Markdown):
+    def __init__(self, path: str, data: bytes, bundle: str) -> None:
+        super().__init__(decode(data))
+        self.path = path
+        self.data = data
+        self.bundle = bundle
+
+    @property
+    def is_markdown(self) -> bool:
+        return self.path.lower().endswith((".md", ".markdown"))
+
+    @property
+    def is_record(self) -> bool:
+        """Tell a log or a list of sources, where an old name is right as it stands."""
+        return bool(_RECORD.search(basename(self.path)))
+
+    def edit(self, start: int, end: int, new: str) -> Edit:
+        return Edit.in_text(self.path, self.text, start, end, new)
+
+    def finding(
+        self,
+        code: str,
+        line: int,
+        message: str,
+        *,
+        subject: str = "",
+        severity: Severity | None = None,
+        edits: Iterable[Edit] = (),
+        cause: str = "",
+        commits: Iterable[str] = (),
+        replacement: str = "",
+    ) -> Finding:
+        return Finding(
+            self.path,
+            line,
+            code,
+            severity or CODES[code].severity,
+            message,
+            self.bundle,
+            cause or f"{code}:{basename(self.bundle)}:{subject}",
+            tuple(edits),
+            tuple(commit for commit in commits if commit),
+            subject,
+            replacement,
+        )
+
+
+def quoted(text: str) -> str:
+    """Show untrusted text in a message."""
+    return f"`{one_line(text, 120)}`"

@@ -1,0 +1,84 @@
+"""Finding the text in a Markdown file that may name another file, and where that could lead."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from skillvc.checks.documents import Document
+from skillvc.checks.scope import Scope, ancestors
+from skillvc.core.paths import join, parent
+
+_INLINE_LINK = re.compile(r"\]\([ \t]*(?:<([^<>\n]{1,500})>|((?:[^\s()<>]|\([^\s()]{0,99}\)){1,500}))")
+_DEFINITION = re.compile(r"\n {0,3}\[[^\]\n^]{1,200}\]:[ \t]*()([^\s<>]{1,500})")
+_PATH = re.compile(
+    r"(?:(\$\{\w+\}|\$\w+|\{\w+\}|<[\w-]+>|~)/|(?<![\w/:.*}>\]$%+=\\-]))([\w.+-]+(?:/[\w.+-]+)*)"
+)
+_NOT_A_FILE = re.compile(r"[A-Za-z][\w+.-]*:|/|www\.|.*[{}$<>*|]|.*\.\.\.")
+_SKILL_ROOT = re.compile(r"(?i)\W*(?:(?:claude_)?skill[-_]?(?:dir|root|path)|base_?dir)\W*")
+_PLUGIN_ROOT = re.compile(r"\W*CLAUDE_PLUGIN_ROOT\W*")
+_INSTALLED = re.compile(r"(?:\./)?\.(?:claude|agents|codex|cursor|gemini|github|copilot)/skills/([^/]+)/(.+)")
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    written: str  # the path as typed, without any variable before it or anchor after it
+    is_link: bool  # by its look; only the parser can confirm it
+    root: str = ""  # "skill" or "plugin" where a variable says what the path starts from
+    anchor: str = ""
+
+    @property
+    def path(self) -> str:
+        return unquote(self.written) if self.is_link else self.written
+
+
+def find_mentions(document: Document) -> Iterator[Mention]:
+    text = document.text
+    links = [*_INLINE_LINK.finditer(text), *_DEFINITION.finditer(text)]
+    for match in links:
+        group = 1 if match[1] else 2
+        target, _, anchor = match[group].partition("#")
+        target = target.partition("?")[0]
+        if not _NOT_A_FILE.match(target):
+            start = match.start(group)
+            yield Mention(start, start + len(target), target, True, anchor=anchor)
+    taken = {match.start(1 if match[1] else 2) for match in links}
+    for start, end in _words_with_slash(text):
+        for match in _PATH.finditer(text, start, end):
+            variable, path = match[1] or "", match[2].rstrip(".")
+            root = "skill" if _SKILL_ROOT.fullmatch(variable) else ""
+            root = "plugin" if _PLUGIN_ROOT.fullmatch(variable) else root
+            rest = text[match.end() : match.end() + 2]
+            is_pattern = rest.removeprefix("/").startswith(("<", "{", "$", "[")) or re.match(
+                r"/?\*[^*\s]|/\*", rest
+            )
+            rooted = root or ("/" in path and (not variable or (variable == "~" and _INSTALLED.match(path))))
+            if rooted and not is_pattern and match.start(2) not in taken:
+                yield Mention(match.start(2), match.start(2) + len(path), path, False, root)
+
+
+def _words_with_slash(text: str) -> Iterator[tuple[int, int]]:
+    """Most text has no slash, and searching for one is far quicker than trying the pattern everywhere."""
+    for match in re.finditer(r"/\S*", text):
+        window = text[max(0, match.start() - 200) : match.start()]
+        head = "" if not window or window[-1].isspace() else window.split()[-1]
+        if len(match[0]) < 500 and not (head.endswith(":") and match[0].startswith("//")):
+            yield match.start() - len(head), match.end()
+
+
+def readings(scope: Scope, document: Document, mention: Mention) -> list[tuple[str, str]]:
+    """List each folder that the path may start from, with where it then leads. The likeliest is first."""
+    path = mention.path
+    if mention.root:
+        above = list(ancestors(document.bundle))
+        bases = above[:1] if mention.root == "skill" else above
+    else:
+        bases = list(ancestors(parent(document.path)))
+    found = [(base, posixpath.normpath(join(base, path))) for base in bases]
+    if installed := _INSTALLED.match(path):
+        found += [
+            ("", join(other.path, installed[2])) for other in scope.by_folder_name.get(installed[1], ())
+        ]
+    return found

@@ -1,0 +1,120 @@
+"""References to a path that history moved or deleted. History is what tells them from examples."""
+
+from skillvc.checks.documents import Document, quoted
+from skillvc.checks.findings import Finding
+from skillvc.checks.mentions import Mention, readings
+from skillvc.checks.past import Fate, Past
+from skillvc.checks.scope import Scope
+from skillvc.checks.steps import is_manifest
+from skillvc.checks.whereabouts import namesake, repointed
+from skillvc.checks.wording import SHELLS, is_example, is_historical, is_output
+from skillvc.core.paths import ROOT, basename, is_inside, join, parent, relative_to
+from skillvc.skill.bundles import owning_bundle
+
+
+def check_against_history(scope: Scope, document: Document, mention: Mention) -> Finding | None:
+    past = scope.past
+    found = _former_path(scope, past, document, mention) if past else None
+    if not past or not found or not _is_reference(document, mention):
+        return None
+    base, old = found
+    fate = follow(scope, past, old)
+    shown = quoted(mention.written)
+    if fate.now is None:
+        if not mention.is_link and is_output(document, mention.start, mention.end):
+            return None
+        is_skill = old in past.former_bundles or is_manifest(old)
+        return document.finding(
+            "deleted-skill" if is_skill else "deleted-file",
+            document.line_number(mention.start),
+            f"{shown} was deleted {fate.when}. Remove the reference, or restore the "
+            f"{'skill' if is_skill else 'file'}.",
+            subject=mention.written,
+            commits=fate.commits[-1:],
+        )
+    finding = repointed(document, mention, fate.now, "moved-file", f"{shown} was moved {fate.when}.", base)
+    finding = finding._replace(
+        cause=move_cause(scope, past, old, fate), commits=tuple(filter(None, fate.commits))
+    )
+    if (
+        is_inside(old, document.bundle)
+        and not is_inside(fate.now, document.bundle)
+        and scope.owner(document.path)
+    ):
+        # Skills are installed one by one, so pointing into another is the maintainer's choice to make.
+        message = f"{shown} was moved out of this skill {fate.when}, to {fate.now}. Update the reference."
+        return finding._replace(message=message, edits=(), replacement="")
+    return finding
+
+
+def follow(scope: Scope, past: Past, old: str) -> Fate:
+    """Find what became of a deleted file, or of a skill's folder."""
+    manifest = past.former_bundles.get(old)
+    fate = past.fate(manifest or old)
+    if fate.now:
+        return fate._replace(now=parent(fate.now)) if manifest else fate
+    # Deleted and added again, or rewritten as it moved: git sees no rename, but the names still tell.
+    home = old if manifest else _home(scope, past, old)
+    heirs = (
+        [home]
+        if home in scope.bundles
+        else [b.path for b in scope.by_folder_name.get(basename(home or ""), ())]
+    )
+    if not home or len(heirs) != 1:
+        return fate
+    if manifest:
+        return fate._replace(now=heirs[0])
+    kept = join(heirs[0], relative_to(old, home))
+    if scope.tree.mode(kept):
+        return fate._replace(now=kept)
+    found = namesake(scope, heirs[0], basename(old))
+    is_newer = found and fate.commits and not past.steps.existed_before(fate.commits[-1], found)
+    return fate._replace(now=found) if is_newer else fate
+
+
+def move_cause(scope: Scope, past: Past, old: str, fate: Fate) -> str:
+    """A skill's new name is one cause, whether paths or prose still use the old one."""
+    was, now = _home(scope, past, old), scope.owner(fate.now or ROOT)
+    if was in past.former_bundles and now and was and basename(was) not in scope.by_folder_name:
+        heir = past.fate(past.former_bundles[was]).now
+        if heir and parent(heir) == now:
+            return f"renamed-skill:{basename(was)}"
+    return f"moved-file:{fate.commits[0]}"
+
+
+def _home(scope: Scope, past: Past, path: str) -> str | None:
+    homes = (scope.owner(path), owning_bundle(path, past.former_bundles))
+    return max(filter(None, homes), key=len, default=None)
+
+
+def _former_path(scope: Scope, past: Past, document: Document, mention: Mention) -> tuple[str, str] | None:
+    """Give the folder that the reference starts from, and the deleted path that it names."""
+    places = readings(scope, document, mention)
+    in_bundle = scope.owner(document.path) is not None
+    for base, path in places if in_bundle else places[:1]:
+        if path in past.former_bundles:
+            return base, path
+        # Outside the skills, a path such as docs/plan.md may as well be one in the user's project.
+        is_ours = _home(scope, past, path) or (in_bundle and mention.is_link and path == places[0][1])
+        if base and path in past.deletions and is_ours:
+            return base, path
+    # The file went before, or as, the skill itself moved.
+    for base, path in places if in_bundle else ():
+        if base and is_inside(base, document.bundle) and is_inside(path, document.bundle):
+            for former in past.former_homes.get(basename(document.bundle), ()):
+                if (old := join(former, relative_to(path, document.bundle))) in past.deletions:
+                    return base, old
+    return None
+
+
+def _is_reference(document: Document, mention: Mention) -> bool:
+    block = document.block_at(mention.start)
+    if block.kind == "comment" or is_historical(document, mention.start, mention.end):
+        return False
+    if block.kind == "code":
+        return block.language in SHELLS and not mention.is_link
+    if mention.is_link:
+        return document.code_span_at(mention.start) is None
+    before, after = document.around(mention.start, mention.end)
+    is_label = before.rstrip("`").endswith("[") and after.lstrip("`").startswith("](")
+    return not is_label and not is_example(document, mention.start, mention.end)

@@ -1,0 +1,180 @@
+"""Skills that are called by a name which the repository has retired."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+from skillvc.checks.documents import Document, quoted
+from skillvc.checks.findings import Finding
+from skillvc.checks.moves import follow
+from skillvc.checks.past import OFFLINE, Fate, Past
+from skillvc.checks.scope import Scope, ancestors
+from skillvc.checks.wording import is_historical
+from skillvc.core.errors import SkillvcError
+from skillvc.core.paths import basename, join, parent
+from skillvc.core.text import decode
+
+_SWEPT_SHARE = 0.5
+_MARKUP = "`*_\"'"
+_AFTER_SKILL = re.compile(r"[`*_\"']* skill\b(?!s| name)")
+_BEFORE_SKILL = re.compile(
+    r"(?:\b[Ii]nvok(?:e|es|ing) (?:the )?|\b[Ss]kill(?:: ?|\(| (?=[`*\"'])))[`*_\"']*$"
+)
+_SLASH_COMMAND = re.compile(r"(?:^|[\s`(\"'*])[/$]$")
+_SKILLS_FOLDER = re.compile(r"(?<![\w-])skills/$")
+_NAMESPACE = re.compile(r"(?<![\w-])([\w-]+):$")
+_NAMING_ADVICE = re.compile(r"✅|❌|(?i:\b(?:good|bad)\W{0,2}:)")
+
+
+class RetiredNames:
+    def __init__(self, scope: Scope, past: Past) -> None:
+        self._scope = scope
+        self._past = past
+        self._leftovers = cache(self._find_leftovers)
+        self._namespaces = cache(self._find_namespaces)
+
+    def check(self, document: Document) -> Iterator[Finding]:
+        if document.is_record:
+            return
+        for name in self._names:
+            if name in document.text:
+                for match in re.finditer(rf"{re.escape(name)}(?![\w-]|\.\w)", document.text):
+                    if finding := self._check_mention(document, name, *match.span()):
+                        yield finding
+
+    @cached_property
+    def _names(self) -> list[str]:
+        scope = self._scope
+        unused = [name for name in self._past.former_homes if name not in scope.by_folder_name]
+        return [name for name in unused if name not in scope.by_name]
+
+    def _check_mention(self, document: Document, name: str, start: int, end: int) -> Finding | None:
+        before, after = document.around(start, end)
+        word = re.split(r"[\s(]", before)[-1]
+        if re.search(r"[\w.@-]$", before) or "://" in word or before.strip().startswith("name:"):
+            return None
+        is_call = self._is_call(document, name, before, after)
+        is_bare = "-" in name and not re.search(r"[/:#=]$", before) and not re.match(r"[/@=(]|:\w", after)
+        if not (is_call or is_bare) or _NAMING_ADVICE.search(before) or is_historical(document, start, end):
+            return None
+        if not is_call and (before + name + after).strip() not in self._leftovers(name):
+            return None
+        fate = self._fate(name)
+        if fate.now is None:
+            return self._deleted(document, name, start, fate) if is_call else None
+        new = self._new_name(fate.now, in_path=before.endswith("skills/"))
+        if re.search(rf"(?<![\w-]){re.escape(new)}(?![\w-])", before + " " + after) and not is_call:
+            return None
+        if self._names_something_else(name) and not _AFTER_SKILL.match(after) and "skills/" not in word:
+            return None
+        if not is_call and document.block_at(start).kind not in ("prose", "frontmatter"):
+            return None
+        return document.finding(
+            "renamed-skill",
+            document.line_number(start),
+            f"The skill {quoted(name)} was renamed {fate.when}. Write {quoted(new)}.",
+            subject=name,
+            edits=[document.edit(start, end, new)],
+            cause=f"renamed-skill:{name}",
+            commits=fate.commits,
+            replacement=new,
+        )
+
+    def _is_call(self, document: Document, name: str, before: str, after: str) -> bool:
+        """Tell whether the name stands where only a skill's can."""
+        if before.endswith("skills/"):
+            return bool(_SKILLS_FOLDER.search(before))
+        if after.startswith("/"):
+            return False
+        if namespace := _NAMESPACE.search(before):
+            return namespace[1] in self._namespaces(document.bundle)
+        if _SLASH_COMMAND.search(before):
+            # `/pricing` is as likely a page of a web site.
+            return "-" in name or bool(
+                re.search(r"(?i)\b(?:run|invoke|use)s? `?/$", before) or _AFTER_SKILL.match(after)
+            )
+        is_marked = "-" in name or (before.endswith(tuple(_MARKUP)) and after.startswith(tuple(_MARKUP)))
+        return (
+            is_marked
+            and not before.endswith("/")
+            and bool(_AFTER_SKILL.match(after) or _BEFORE_SKILL.search(before))
+        )
+
+    def _fate(self, name: str) -> Fate:
+        return follow(self._scope, self._past, self._past.former_homes[name][0])
+
+    def _new_name(self, bundle_path: str, in_path: bool) -> str:
+        bundle = self._scope.bundles.get(bundle_path)
+        declared = self._scope.name(bundle) if bundle and not in_path else ""
+        return declared if re.fullmatch(r"[a-z0-9:-]+", declared) else basename(bundle_path)
+
+    def _deleted(self, document: Document, name: str, start: int, fate: Fate) -> Finding | None:
+        if self._names_something_else(name) or self._scope.teaches_skills(document.bundle):
+            return None
+        return document.finding(
+            "deleted-skill",
+            document.line_number(start),
+            f"The skill {quoted(name)} was deleted {fate.when}. Remove the reference, or name its successor.",
+            subject=name,
+            commits=fate.commits[-1:],
+        )
+
+    def _names_something_else(self, name: str) -> bool:
+        """Tell whether a command or an agent of the same plugin now has the name."""
+        return name in self._commands
+
+    @cached_property
+    def _commands(self) -> set[str]:
+        roots = {folder for path in self._scope.bundles for folder in ancestors(parent(path))}
+        files = (
+            path
+            for root in roots
+            for kind in ("commands", "agents")
+            for path in self._scope.tree.walk(join(root, kind))
+        )
+        return {basename(path).partition(".")[0] for path in files}
+
+    def _find_namespaces(self, bundle_path: str) -> set[str]:
+        names = {basename(folder) for folder in ancestors(parent(bundle_path))}
+        for folder in ancestors(bundle_path):
+            plugin = self._scope.document(join(folder, ".claude-plugin/plugin.json"))
+            names.update(re.findall(r'"name"\s*:\s*"([^"]+)"', plugin.text)[:1] if plugin else ())
+        return names
+
+    def _find_leftovers(self, name: str) -> set[str]:
+        """Give the lines that a rename missed, if it replaced the name on most others.
+
+        A rename that left most of them alone shows that the name also means a package or an everyday thing.
+        """
+        fate = self._fate(name)
+        if fate.now is None:
+            return set()
+        try:
+            steps = [self._past.steps.step(commit) for commit in fate.commits]
+            step = next(
+                step
+                for step in steps
+                if any(basename(old) == name != basename(new) for old, new in step.moved_bundles.items())
+            )
+        except (SkillvcError, StopIteration):
+            return set()
+        folder = next(parent(new) for old, new in step.moved_bundles.items() if basename(old) == name)
+        before, after = (self._lines_with(name, tree.tree_id, folder) for tree in (step.before, step.after))
+        return set(after) if len(after) <= len(before) * (1 - _SWEPT_SHARE) else set()
+
+    def _lines_with(self, name: str, tree_id: str, folder: str) -> list[str]:
+        search = (
+            "grep",
+            "-hIF",
+            "--no-color",
+            "--no-line-number",
+            "--no-column",
+            "-e",
+            name,
+            tree_id,
+            "--",
+            join(folder, "*.md"),
+        )
+        lines = decode(self._past.repo.git(*search, env=OFFLINE, check=False).stdout).split("\n")
+        whole = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
+        return [line.strip() for line in lines if whole.search(line) and not line.startswith("name:")]

@@ -1,0 +1,148 @@
+"""What history deleted, and what became of it. Nothing is read until a check asks."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from skillvc.checks.steps import PENDING, Steps, is_manifest
+from skillvc.core.files import read_cache, write_cache
+from skillvc.core.ids import short
+from skillvc.core.paths import ROOT, basename, parent
+from skillvc.core.settings import Settings
+from skillvc.core.text import decode, encode
+from skillvc.git.repository import Repo
+from skillvc.skill.bundles import is_installed, is_tracked
+from skillvc.skill.files import FileTree, GitTree
+
+DEPTH = 5000
+HOOK_DEPTH = 1000
+_CACHE_NAME = "deletions-1.json"
+_MAX_MOVES = 50
+# In a partial clone git would fetch the objects that it lacks.
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+
+
+class RawChange(NamedTuple):
+    commit: str
+    path: str
+    old_blob: str
+    new_blob: str
+
+
+class Fate(NamedTuple):
+    now: str | None  # where it is today; None if it was deleted
+    commits: tuple[str, ...]  # that moved it and perhaps deleted it, oldest first
+
+    @property
+    def when(self) -> str:
+        commit = self.commits[0 if self.now else -1]
+        return f"in {short(commit)}" if commit != PENDING else "by this change"
+
+
+class Past:
+    """The latest `depth` commits up to `head`, then the uncommitted change that leads to `tree`."""
+
+    def __init__(self, repo: Repo, head: str, tree: FileTree, settings: Settings, depth: int = DEPTH) -> None:
+        self.repo = repo
+        self.head = head
+        self.steps = Steps(repo, head, tree)
+        self._tree = tree
+        self._settings = settings
+        self._depth = depth
+        self._fates: dict[str, Fate] = {}
+
+    @cached_property
+    def commits(self) -> list[str]:
+        """Newest first, without merges."""
+        arguments = ("rev-list", "--no-merges", f"--max-count={self._depth}", self.head, "--")
+        return self.repo.git(*arguments, env=OFFLINE, check=False).text.split()
+
+    @cached_property
+    def deletions(self) -> Mapping[str, str]:
+        """Map each path that was ever deleted to the last commit that did so, oldest first."""
+        latest: dict[str, str] = {}
+        for commit, paths in [*reversed(self._deleted_by_commit()), (PENDING, self._pending_deletions())]:
+            for path in paths:
+                latest.pop(path, None)
+                latest[path] = commit
+        return latest
+
+    @cached_property
+    def former_bundles(self) -> Mapping[str, str]:
+        """Map each folder that a skill has left to the SKILL.md that it held, oldest first."""
+        return {
+            parent(path): path
+            for path in self.deletions
+            if is_manifest(path)
+            and parent(path) != ROOT
+            and is_tracked(parent(path), self._settings)
+            and self._tree.mode(path) is None
+        }
+
+    @cached_property
+    def former_homes(self) -> Mapping[str, list[str]]:
+        """Map each name that a skill's folder has had to those folders, newest first."""
+        homes: dict[str, list[str]] = {}
+        for folder in reversed(list(self.former_bundles)):
+            homes.setdefault(basename(folder), []).append(folder)
+        return homes
+
+    def fate(self, path: str) -> Fate:
+        """Follow a deleted path through its moves."""
+        if path not in self._fates:
+            commits: list[str] = []
+            now: str | None = path
+            while now and self._tree.mode(now) is None:
+                if now not in self.deletions or len(commits) == _MAX_MOVES:
+                    now = None
+                    break
+                commits.append(self.deletions[now])
+                now = self.steps.successor(commits[-1], now)
+            self._fates[path] = Fate(now, tuple(commits))
+        return self._fates[path]
+
+    def is_ignored(self, path: str) -> bool:
+        """Tell whether git ignores `path`, as it does what a build or a first run creates."""
+        asked = encode(f"./{path}") + b"\0"
+        return self.repo.git("check-ignore", "-z", "--stdin", stdin=asked, check=False).ok
+
+    def _pending_deletions(self) -> list[str]:
+        if isinstance(self._tree, GitTree):
+            command = ("diff-tree", "-r", self.head, self._tree.tree_id)
+        else:
+            command = ("diff-index", "-r", self.head, "--")
+        options = ("--no-renames", "--diff-filter=D", "--name-only", "-z")
+        listing = self.repo.git(command[0], *options, *command[1:], env=OFFLINE, check=False).stdout
+        return decode(listing).split("\0")[:-1]
+
+    def _deleted_by_commit(self) -> list[tuple[str, list[str]]]:
+        cache_file = self.repo.cache_dir / _CACHE_NAME
+        cached = read_cache(cache_file)
+        known: dict[str, list[str]] = cached if isinstance(cached, dict) else {}
+        unread = [commit for commit in self.commits if not isinstance(known.get(commit), list)]
+        if unread:
+            rows, complete = self.raw_changes(unread, "--diff-filter=D")
+            known |= {commit: [] for commit in unread}
+            for row in rows:
+                if not is_installed(row.path):
+                    known[row.commit].append(row.path)
+            if complete and not self.repo.shallow_boundary:
+                write_cache(cache_file, known)
+        return [(commit, known[commit]) for commit in self.commits if known[commit]]
+
+    def raw_changes(self, commits: Sequence[str], *arguments: str) -> tuple[list[RawChange], bool]:
+        """List the files that each commit changed, and tell whether git could read them all."""
+        result = self.repo.git(
+            *("--literal-pathspecs", "diff-tree", "--stdin", "-r", "-z", "--no-renames", *arguments),
+            stdin="".join(f"{commit}\n" for commit in commits).encode("ascii"),
+            env=OFFLINE,
+            check=False,
+        )
+        rows, commit = [], ""
+        words = iter(decode(result.stdout).split("\0"))
+        for word in words:
+            if word.startswith(":"):
+                rows.append(RawChange(commit, next(words, ""), *word.split(" ")[2:4]))
+            else:
+                commit = word
+        return rows, result.ok

@@ -1,0 +1,57 @@
+"""The frontmatter that the specification and the clients know. Clients change often, so it is data."""
+
+from typing import NamedTuple
+
+from skillvc.core.errors import SkillvcError
+
+SPEC_FIELDS = frozenset({"name", "description", "license", "compatibility", "metadata", "allowed-tools"})
+CLIENT_FIELDS = frozenset(
+    {
+        # Claude Code; Copilot and VS Code share some
+        *("when_to_use", "argument-hint", "arguments", "disable-model-invocation", "user-invocable"),
+        *("disallowed-tools", "model", "effort", "context", "agent", "background", "hooks", "paths", "shell"),
+        # Cursor
+        *("globs", "icon", "color"),
+        # OpenClaw
+        *("homepage", "command-dispatch", "command-tool", "command-arg-mode"),
+    }
+)
+SWITCH_FIELDS = frozenset({"disable-model-invocation", "user-invocable", "background"})
+PROSE_FIELDS = frozenset({"name", "description", "compatibility", "license", "when_to_use", "argument-hint"})
+LENGTH_LIMITS = {"name": 64, "description": 1024, "compatibility": 500}
+
+
+class Profile(NamedTuple):
+    """Where one client is stricter than the rules that hold for all."""
+
+    client: str = ""
+    spec_fields_only: bool = False
+    flat_metadata: bool = False
+    exact_name: bool = False  # even a deliberate prefix or namespace is refused
+    no_angle_brackets: bool = False
+    text_argument_hint: bool = False
+    replaces_arguments: bool = False
+    no_linked_manifest: bool = False
+
+
+PROFILES = {
+    "spec": Profile("The specification", spec_fields_only=True, flat_metadata=True, exact_name=True),
+    "claude-ai": Profile(
+        "A claude.ai upload", spec_fields_only=True, exact_name=True, no_angle_brackets=True
+    ),
+    "claude-code": Profile("Claude Code", replaces_arguments=True),
+    "codex": Profile("Codex", no_linked_manifest=True),
+    "copilot": Profile("Copilot", exact_name=True, text_argument_hint=True),
+    "cursor": Profile("Cursor", exact_name=True),
+}
+_OWN_FOLDERS = {"/.github/skills/": "copilot", "/.cursor/skills/": "cursor", "/.codex/skills/": "codex"}
+
+
+def profile_for(bundle_path: str, chosen: str) -> Profile:
+    """Give the chosen profile, or else that of the client in whose own folder the skill lies."""
+    if chosen and chosen not in PROFILES:
+        raise SkillvcError(
+            "unknown-profile", f"There is no profile called {chosen!r}.", f"Use one of {', '.join(PROFILES)}."
+        )
+    implied = next((name for folder, name in _OWN_FOLDERS.items() if folder in f"/{bundle_path}"), "")
+    return PROFILES.get(chosen or implied, Profile())

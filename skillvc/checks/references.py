@@ -1,0 +1,200 @@
+"""References that lead nowhere: links, paths in prose, anchors, and scripts that cannot be run."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from skillvc.checks.documents import Document, quoted
+from skillvc.checks.findings import Finding
+from skillvc.checks.mentions import Mention, find_mentions, readings
+from skillvc.checks.moves import check_against_history
+from skillvc.checks.scope import Scope, ancestors
+from skillvc.checks.whereabouts import in_other_case, likely_target, repointed
+from skillvc.checks.wording import SHELLS, is_example, is_output
+from skillvc.core.paths import basename, is_inside, join, parent
+from skillvc.git.values import Mode
+from skillvc.skill.edits import Edit
+from skillvc.skill.files import FolderTree
+
+_FILE_NAME = re.compile(r"[^/.]\.[A-Za-z][A-Za-z0-9]{0,7}$")
+_SAMPLES = re.compile(r"(?:^|/)(?:assets|templates?|examples?|evals|fixtures|tests?)/|template|example", re.I)
+_COMMAND_START = re.compile(r"""(?:^\s*(?:\$ )?|&& |\| |; |\$\(|!`)["']?(?:\S+/)?$""")
+_LINE_ANCHOR = re.compile(r"L\d+(?:-L?\d+)?|top|")
+
+
+def check_references(scope: Scope, document: Document) -> Iterator[Finding]:
+    """Check a Markdown file. In one outside the skills, only what history moved or deleted counts."""
+    in_bundle = scope.owner(document.path) is not None
+    for mention in find_mentions(document):
+        places = readings(scope, document, mention) if mention.written else [("", document.path)]
+        target = next(filter(None, (_existing(scope, path) for _, path in places)), None)
+        if target is None:
+            finding = _check_absent(scope, document, mention, in_bundle)
+        elif in_bundle and mention.anchor:
+            finding = _check_anchor(scope, document, mention, target)
+        else:
+            finding = _check_runnable(scope, document, mention, target) if in_bundle else None
+        if finding:
+            yield finding
+
+
+def _existing(scope: Scope, path: str) -> str | None:
+    if found := scope.tree.resolve(path):
+        return found
+    # What lies in a submodule, or behind a link that is reported by itself, cannot be seen from here.
+    opaque = (Mode.SUBMODULE, Mode.SYMLINK)
+    for folder in ancestors(path):
+        if mode := scope.tree.mode(folder):
+            is_empty = mode is Mode.FOLDER and not scope.tree.listing(folder)
+            leads_nowhere = mode in opaque and (mode is Mode.SUBMODULE or not scope.tree.resolve(folder))
+            return folder if leads_nowhere or (is_empty and scope.tree.mode(".gitmodules")) else None
+    return None
+
+
+def _check_absent(scope: Scope, document: Document, mention: Mention, in_bundle: bool) -> Finding | None:
+    is_prose = not mention.is_link
+    if document.is_record or (is_prose and (not in_bundle or basename(document.path).lower() == "readme.md")):
+        return None
+    is_file = bool(_FILE_NAME.search(mention.path))
+    if is_prose and not is_file and "skills/" not in mention.path:
+        return None
+    if finding := check_against_history(scope, document, mention):
+        return finding
+    if not in_bundle or (is_prose and not is_file):
+        return None
+    if target := in_other_case(scope, document, mention):
+        return _wrong_case(document, mention, target)
+    return (
+        _check_path(scope, document, mention) if is_prose else _check_link(scope, document, mention, is_file)
+    )
+
+
+def _wrong_case(document: Document, mention: Mention, target: str) -> Finding | None:
+    if document.block_at(mention.start).kind != "prose":
+        return None
+    message = f"{quoted(mention.written)} differs from the file's name in letter case, which fails on Linux."
+    return repointed(document, mention, target, "path-case", message)
+
+
+def _check_link(scope: Scope, document: Document, mention: Mention, is_file: bool) -> Finding | None:
+    if not is_file and not mention.path.startswith(("./", "../")):
+        return None  # `[title](url)` and the like
+    destination = re.match(
+        r"[^\n>]*?(?=>|\s|\)(?![\w.)/-])|$)", document.text[mention.start : mention.end + 500]
+    )
+    if not _is_real_link(document, mention, destination[0] if destination else ""):
+        return None
+    line, shown = document.line_number(mention.start), quoted(mention.written)
+    target = likely_target(scope, document, mention)
+    if target and not (scope.teaches_skills(document.bundle) and basename(target) != basename(mention.path)):
+        return repointed(document, mention, target, "missing-file", f"{shown} does not exist.")
+    if _holds_samples(scope, document) or is_example(document, mention.start, mention.end):
+        return None
+    place = readings(scope, document, mention)[0][1]
+    if place.startswith("../"):
+        # Outside a repository there is no telling what lies around; `../../issues` is a forge's page.
+        if not scope.past or not is_file:
+            return None
+        message = (
+            f"{shown} leaves the repository, so it breaks for anyone who installs the skill. Bundle the file."
+        )
+        return document.finding("outside-link", line, message, subject=mention.written)
+    if is_output(document, mention.start, mention.end) or (scope.past and scope.past.is_ignored(place)):
+        return None
+    message = f"{shown} does not exist. Add the file, or correct or remove the link."
+    return document.finding("missing-file", line, message, subject=mention.written)
+
+
+def _is_real_link(document: Document, mention: Mention, destination: str) -> bool:
+    forms = {mention.written, destination, f"{mention.written}#{mention.anchor}"}
+    return any(document.is_link(mention.start, form) for form in forms)
+
+
+def _check_path(scope: Scope, document: Document, mention: Mention) -> Finding | None:
+    """A path in prose that never existed is mostly an example, or a file in the user's own project."""
+    path = mention.path.removeprefix("./")
+    first = path.partition("/")[0]
+    homes = [base for base, _ in readings(scope, document, mention) if is_inside(base, document.bundle)]
+    is_ours = first != ".." and any(scope.tree.mode(join(home, first)) is Mode.FOLDER for home in homes)
+    if not (is_ours or mention.root == "skill" or first == "references") or _holds_samples(scope, document):
+        return None
+    if any(scope.tree.mode(join(other, path)) for other in _skills_named_nearby(scope, document, mention)):
+        return None
+    if is_example(document, mention.start, mention.end) or is_output(document, mention.start, mention.end):
+        return None
+    if document.block_at(mention.start).kind != "prose":
+        return None
+    if scope.past and scope.past.is_ignored(join(document.bundle, path)):
+        return None
+    shown = quoted(mention.written)
+    if target := likely_target(scope, document, mention):
+        found = repointed(document, mention, target, "missing-file", f"{shown} does not exist.")
+        return found._replace(severity="warning")
+    message = f"{shown} is not in the skill. Add the file, or correct or remove the mention."
+    line = document.line_number(mention.start)
+    return document.finding("missing-file", line, message, subject=mention.written, severity="warning")
+
+
+def _skills_named_nearby(scope: Scope, document: Document, mention: Mention) -> Iterator[str]:
+    nearby = document.text[max(0, mention.start - 600) : mention.end + 300]
+    for word in set(re.findall(r"[\w-]+", nearby.lower().replace(":", "-")) + re.findall(r"[\w-]+", nearby)):
+        yield from (bundle.path for bundle in scope.by_folder_name.get(word, ()))
+
+
+def _holds_samples(scope: Scope, document: Document) -> bool:
+    inner = document.path.removeprefix(f"{document.bundle}/")
+    return scope.teaches_skills(document.bundle) or bool(_SAMPLES.search(inner))
+
+
+def _check_anchor(scope: Scope, document: Document, mention: Mention, target: str) -> Finding | None:
+    page = scope.document(target)
+    if not page or not page.is_markdown or _LINE_ANCHOR.fullmatch(mention.anchor):
+        return None
+    if page.has_anchor(mention.anchor) or document.is_record or _SAMPLES.search(basename(document.path)):
+        return None
+    written = f"{mention.written}#{mention.anchor}"
+    if not document.is_link(mention.start, written) or is_example(document, mention.start, mention.end):
+        return None
+    where = quoted(mention.written) if mention.written else "this file"
+    message = f"No heading in {where} matches {quoted('#' + mention.anchor)}. Correct or remove the link."
+    return document.finding("dead-anchor", document.line_number(mention.start), message, subject=written)
+
+
+def _check_runnable(scope: Scope, document: Document, mention: Mention, target: str) -> Finding | None:
+    if mention.is_link or scope.tree.mode(target) is not Mode.FILE or not is_inside(target, document.bundle):
+        return None
+    before, after = document.around(mention.start, mention.end)
+    if not _COMMAND_START.search(before.rpartition("`")[2][-200:]) or not _is_script(scope, target):
+        return None
+    block, span = document.block_at(mention.start), document.code_span_at(mention.start)
+    if block.kind == "code":
+        is_run = block.language in SHELLS or (not block.language and mention.written.startswith("./"))
+    else:
+        has_arguments = re.match(r"\"? +[-\"<$]", after)
+        is_run = span is not None and bool(
+            has_arguments or re.search(r"(?i)\b(?:run|execute):? `\./$", before + mention.written[:2])
+        )
+    if not is_run or "chmod" in document.text or not _modes_are_known(scope):
+        return None
+    return document.finding(
+        "not-executable",
+        document.line_number(mention.start),
+        f"{quoted(mention.written)} is run directly but is not executable. Run `chmod +x` on it and commit that.",
+        subject=basename(target),
+        edits=[Edit(target, 0, b"", b"", executable=True)]
+        if scope.tree.read(target).startswith(b"#!")
+        else [],
+    )
+
+
+def _is_script(scope: Scope, path: str) -> bool:
+    script = None if path.endswith(".md") else scope.document(path)
+    return bool(
+        script and (script.text.startswith("#!") or path.endswith(".sh") or basename(parent(path)) == "bin")
+    )
+
+
+def _modes_are_known(scope: Scope) -> bool:
+    if not isinstance(scope.tree, FolderTree):
+        return True
+    return os.name != "nt" and not (scope.past and scope.past.repo.config("core.fileMode") == "false")

@@ -1,0 +1,106 @@
+"""Running every check on a tree of files. `check` and `propose` both come through here."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from skillvc.checks.content import check_evals, check_fences, check_placeholders
+from skillvc.checks.documents import Document
+from skillvc.checks.findings import Finding
+from skillvc.checks.ignores import is_ignored
+from skillvc.checks.lists import check_list, list_documents
+from skillvc.checks.manifest import check_manifest
+from skillvc.checks.names import RetiredNames
+from skillvc.checks.past import Past
+from skillvc.checks.profiles import profile_for
+from skillvc.checks.references import check_references
+from skillvc.checks.safety import check_safety, check_symlink
+from skillvc.checks.scope import Scope
+from skillvc.core.paths import ROOT, join
+from skillvc.core.settings import Settings
+from skillvc.skill.bundles import Bundle, find_bundles
+from skillvc.skill.files import FileTree
+
+if TYPE_CHECKING:
+    from skillvc.history.workspace import Workspace
+
+# At the repository's root a skill shares its folder with the whole project; these parts are its own.
+_ROOT_SKILL_FOLDERS = ("references/", "reference/", "scripts/", "assets/", "evals/")
+
+
+def check_tree(
+    tree: FileTree,
+    settings: Settings,
+    *,
+    bundles: Sequence[Bundle] | None = None,
+    history: "Workspace | None" = None,
+) -> list[Finding]:
+    """Check `bundles`, or all the skills in `tree`. With `history`, also against what led up to it."""
+    past = Past(history.repo, history.head, tree, settings) if history else None
+    scope = Scope(tree, settings, sorted({*find_bundles(tree, settings), *(bundles or ())}), past)
+    return check_scope(scope, None if bundles is None else [bundle.path for bundle in bundles])
+
+
+def check_scope(scope: Scope, bundle_paths: Iterable[str] | None = None) -> list[Finding]:
+    """Check the skills at these paths, or all, with what the repository's lists say of them."""
+    wanted = {
+        path for path in (scope.bundles if bundle_paths is None else bundle_paths) if path in scope.bundles
+    }
+    names = RetiredNames(scope, scope.past) if scope.past else None
+    findings = [
+        finding for path in sorted(wanted) for finding in _check_bundle(scope, scope.bundles[path], names)
+    ]
+    for document in list_documents(scope, wanted):
+        found = [*check_list(scope, document, wanted)]
+        found += check_references(scope, document) if document.is_markdown else ()
+        findings += [finding for finding in found if bundle_paths is None or finding.bundle in wanted]
+    return settle(scope, findings)
+
+
+def settle(scope: Scope, findings: Iterable[Finding]) -> list[Finding]:
+    """Drop what is switched off or said twice, withhold edits that would not last, and sort."""
+    distinct: dict[tuple[object, ...], Finding] = {}
+    for finding in findings:
+        if not is_ignored(scope, finding):
+            key = (finding.path, finding.line, finding.code, finding.subject)
+            edits = (distinct[key].edits if key in distinct else ()) + finding.edits
+            distinct[key] = distinct.get(key, finding)._replace(edits=tuple(dict.fromkeys(edits)))
+    return sorted((_with_lasting_edits(scope, finding) for finding in distinct.values()), key=lambda f: f[:5])
+
+
+def _with_lasting_edits(scope: Scope, finding: Finding) -> Finding:
+    if finding.severity == "note":
+        return finding._replace(edits=())
+    documents = (scope.document(edit.path) for edit in finding.edits)
+    if any(document and scope.is_generated(document) for document in documents):
+        return finding._replace(
+            edits=(), message=f"{finding.message} The file is generated: change its source."
+        )
+    return finding
+
+
+def _check_bundle(scope: Scope, bundle: Bundle, names: RetiredNames | None) -> Iterator[Finding]:
+    yield from check_manifest(scope, bundle)
+    for path in scope.files(bundle.path):
+        if bundle.path == ROOT and path != bundle.manifest and not path.startswith(_ROOT_SKILL_FOLDERS):
+            continue
+        yield from check_symlink(scope, path, bundle.path)
+        document = scope.document(path)
+        if document is None:
+            continue
+        yield from check_safety(document)
+        if document.is_markdown:
+            yield from _check_markdown(scope, document, names)
+        if path == bundle.manifest:
+            yield from check_placeholders(document, profile_for(bundle.path, scope.settings.profile))
+        elif path == join(bundle.path, "evals/evals.json"):
+            yield from check_evals(document)
+
+
+def _check_markdown(scope: Scope, document: Document, names: RetiredNames | None) -> Iterator[Finding]:
+    yield from check_fences(document)
+    references = list(check_references(scope, document))
+    yield from references
+    for finding in names.check(document) if names else ():
+        # A path that holds the name is reported already, and its edit covers the name.
+        if not any(other.line == finding.line and finding.subject in other.subject for other in references):
+            yield finding

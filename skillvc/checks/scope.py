@@ -1,0 +1,105 @@
+"""What every check can see: the files, all the skills and, in a repository, the past."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+
+from skillvc.checks.documents import MAX_FILE_BYTES, Document
+from skillvc.checks.past import Past
+from skillvc.core.paths import ROOT, basename, parent
+from skillvc.core.settings import Settings
+from skillvc.core.text import decode_document, is_binary
+from skillvc.skill.bundles import Bundle, bundle_files, owning_bundle
+from skillvc.skill.files import FileTree
+from skillvc.skill.frontmatter import find_frontmatter, loose_values
+from skillvc.skill.generated import is_generated
+
+_BINARY_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".ttf", ".otf", ".woff2", ".zip", ".gz")
+
+
+class Scope:
+    def __init__(
+        self, tree: FileTree, settings: Settings, bundles: Sequence[Bundle], past: Past | None = None
+    ) -> None:
+        """`bundles` is all the skills in `tree`, whichever of them are to be checked."""
+        self.tree = tree
+        self.settings = settings
+        self.past = past
+        self.document = cache(self._read_document)
+        self.files = cache(self._list_files)
+        self.header = cache(self._read_header)
+        self.bundles = {bundle.path: bundle for bundle in bundles if self._is_skill(bundle)}
+
+    @cached_property
+    def by_folder_name(self) -> dict[str, list[Bundle]]:
+        named = defaultdict(list)
+        for bundle in self.bundles.values():
+            named[bundle.folder_name].append(bundle)
+        return dict(named)
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Bundle]]:
+        named = defaultdict(list)
+        for bundle in self.bundles.values():
+            named[self.name(bundle)].append(bundle)
+        return dict(named)
+
+    def name(self, bundle: Bundle) -> str:
+        return self.header(bundle).get("name") or bundle.folder_name
+
+    def owner(self, path: str) -> str | None:
+        return owning_bundle(path, self.bundles)
+
+    def is_generated(self, document: Document) -> bool:
+        return is_generated(basename(document.path), document.data, self.tree.listing(parent(document.path)))
+
+    def teaches_skills(self, bundle_path: str) -> bool:
+        """Tell a skill about skills, whose paths and names are mostly examples."""
+        return bool(re.search(r"skill|plugin|(?:command|agent|hook)-dev", basename(bundle_path).lower()))
+
+    def _read_document(self, path: str) -> Document | None:
+        """Open a regular file. Binary and oversized ones give `None`."""
+        mode = self.tree.mode(path)
+        if not mode or not mode.is_file or path.lower().endswith(_BINARY_SUFFIXES):
+            return None
+        if self.tree.size(path) > MAX_FILE_BYTES:
+            return None
+        data = self.tree.read(path)
+        return None if is_binary(data) else Document(path, data, self.owner(path) or ROOT)
+
+    def _list_files(self, bundle_path: str) -> list[str]:
+        nested = [self.bundles[path] for path in self._nested.get(bundle_path, ())]
+        return list(bundle_files(self.tree, self.bundles[bundle_path], nested))
+
+    @cached_property
+    def _nested(self) -> dict[str, list[str]]:
+        inner = defaultdict(list)
+        for path in self.bundles:
+            if path != ROOT and (outer := self.owner(parent(path))):
+                inner[outer].append(path)
+        return inner
+
+    def _read_header(self, bundle: Bundle) -> dict[str, str]:
+        """Skim a skill's frontmatter. Checking one skill must not cost parsing all the others."""
+        path = self.tree.resolve(bundle.manifest)
+        mode = self.tree.mode(path) if path else None
+        if not path or not mode or not mode.is_file or self.tree.size(path) > MAX_FILE_BYTES:
+            return {}
+        text = decode_document(self.tree.read(path))
+        block = find_frontmatter(text)
+        return loose_values(text[block.yaml_start : block.yaml_end]) if block else {}
+
+    def _is_skill(self, bundle: Bundle) -> bool:
+        """A `skill.md` may be just a page about skills."""
+        if basename(bundle.manifest) == "SKILL.md" or basename(parent(bundle.path)) == "skills":
+            return True
+        return {"name", "description"} <= self.header(bundle).keys()
+
+
+def ancestors(folder: str) -> Iterator[str]:
+    """Yield `folder` and each one above it."""
+    yield folder
+    while folder != ROOT:
+        folder = parent(folder)
+        yield folder

@@ -1,0 +1,50 @@
+"""Reading the words around a path or a name, to tell an instruction from an example or a memory."""
+
+import re
+
+from skillvc.checks.documents import Document
+
+SHELLS = frozenset({"bash", "sh", "shell", "zsh", "console"})
+_EXAMPLE = re.compile(
+    r"(?i)\be\.g\.|\bexamples?\b[:,]|\bfor (?:example|instance)\b|\bsuch as\b|\blike\W*$|✅|❌|\b(?:good|bad)\W{0,2}:"
+)
+_PLACEHOLDER = re.compile(
+    r"(?i:(?<![a-z])(?:foo|bar|baz|xxx+|xyz|my|your|some|filename|path/to|yyyy)(?![a-z]))"
+    r"|(?:^|/)(?:[a-zA-Z]|file\d?|name|topic|example|NN+\w*)\.\w+$"
+)
+_OUTPUT = re.compile(
+    r"(?i)\b(?:creat(?:e|es|ed|ing)|writ(?:e|es|ten|ing)|sav(?:e|es|ed|ing)|generat(?:e|es|ed|ing)|outputs?"
+    r"|append(?:s|ed)?|stor(?:e|es|ed)|produces?|record|download(?:s|ed)?|copy|add|put|place)\b"
+)
+_READING = re.compile(r"(?i)\b(?:see|read|load|follow|consult|refer|from|using|per|run|use)\b")
+_OPTIONAL = re.compile(
+    r"(?i)\bif\b.{0,80}\b(?:exists?|present|available|missing)\b|\boptional\b|\bnot (?:yet|exist)"
+)
+_HISTORICAL = re.compile(
+    r"(?i)\b(?:legacy|former(?:ly)?|previously|retired|deprecated|renamed|replace[sd]|superseded?s?"
+    r"|no longer|used to be|old name|alias(?:es)?|was (?:removed|deleted|called|moved)|(?:ported|adapted|forked) from)\b"
+)
+
+
+def is_example(document: Document, start: int, end: int) -> bool:
+    before, _ = _sentence(document, start, end)
+    return bool(_EXAMPLE.search(before) or _PLACEHOLDER.search(document.text[start:end]))
+
+
+def is_output(document: Document, start: int, end: int) -> bool:
+    """Tell whether the agent is told to create the file, or that it may be absent."""
+    before, after = _sentence(document, start, end)
+    last_instruction = _READING.split(before)[-1]
+    made_later = re.match(r"\W*(?:\w+ ){0,3}(?:created|generated|written)\b", after)
+    return bool(_OUTPUT.search(last_instruction) or made_later or _OPTIONAL.search(f"{before} {after}"))
+
+
+def is_historical(document: Document, start: int, end: int) -> bool:
+    return bool(_HISTORICAL.search(" ".join(_sentence(document, start, end))))
+
+
+def _sentence(document: Document, start: int, end: int) -> tuple[str, str]:
+    before, after = document.around(start, end, 300)
+    # A link's own label is part of the reference.
+    before = re.sub(r"\[[^\]]*\]\($", "", before)
+    return re.split(r"(?<!e\.g)[.!?] +(?=[A-Z*])", before)[-1], re.split(r"[.!?] ", after)[0]

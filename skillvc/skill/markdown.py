@@ -1,0 +1,174 @@
+"""What a Markdown file's text is: prose, link, code or comment.
+
+Parsing costs more than all other checks together. So patterns pick out suspects first, and the parser
+is asked only about those; a sound file is never parsed.
+"""
+
+import html
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
+
+from skillvc.core.text import BOM
+from skillvc.skill.frontmatter import find_frontmatter
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_MAX_PARAGRAPH = 20_000  # the inline parser is slow on long runs of brackets
+_FENCE_LINE = re.compile(r"^[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})([^\n]*)", re.M)
+_HEADING_LINE = re.compile(r"^#{1,6}[ \t]+([^\n]*)", re.M)
+_EXPLICIT_ANCHOR = re.compile(r"""\b(?:id|name)=["']?([^"'\s>]+)|\{#([^}\s]+)\}""")
+_CODE_SPAN = re.compile(r"(?<!`)(`{1,9})(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
+
+
+class Block(NamedTuple):
+    kind: str  # "prose", "code", "comment" or "frontmatter"
+    text: str = ""
+    language: str = ""
+
+
+class Markdown:
+    """Offsets index `text` as it was given, and lines count from 1."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._links: dict[str, set[str]] = {}
+
+    def line_number(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def around(self, start: int, end: int, reach: int = 1000) -> tuple[str, str]:
+        """Give the text of the line before and after a span."""
+        before = self.text[max(0, start - reach) : start].rpartition("\n")[2]
+        return before, self.text[end : end + reach].partition("\n")[0].rstrip("\r")
+
+    def block_at(self, offset: int) -> Block:
+        if offset < self._body_start:
+            return Block("frontmatter")
+        opened = self.text.rfind("<!--", max(0, offset - _MAX_PARAGRAPH), offset)
+        block = self._blocks.get(self.line_number(offset), Block("prose"))
+        in_comment = opened >= 0 and self.text.find("-->", opened) > offset
+        if in_comment and block.kind != "code" and self.code_span_at(opened) is None:
+            return Block("comment")
+        return block
+
+    def code_span_at(self, offset: int) -> str | None:
+        """Give the content of the backticks that enclose `offset`, if any do."""
+        before, after = self.around(offset, offset)
+        spans = _CODE_SPAN.finditer(before + after)
+        return next((span[2] for span in spans if span.start() < len(before) < span.end()), None)
+
+    def is_link(self, offset: int, destination: str) -> bool:
+        """Tell whether the parser reads the text at `offset` as where a link or image leads."""
+        block = self.block_at(offset)
+        if block.kind != "prose" or len(block.text) > _MAX_PARAGRAPH:
+            return False
+        if block.text not in self._links:
+            self._links[block.text] = set(_destinations(_parser().parseInline(block.text)))
+        known = self._links[block.text] if block.text else self._parsed[1]
+        return unquote(html.unescape(destination)) in known and self.code_span_at(offset) is None
+
+    def has_anchor(self, anchor: str) -> bool:
+        wanted = _letters(unquote(anchor))
+        return wanted in self._likely_anchors or wanted in self._anchors
+
+    def unclosed_fence(self) -> int | None:
+        """Give the line of a code fence that runs to the end of the file."""
+        if self._fences_pair_up():
+            return None
+        last = self._parsed[0][-1] if self._parsed[0] else None
+        if last is None or last.type != "fence" or not last.map:
+            return None
+        inner_lines = len(last.content.removesuffix("\n").split("\n")) if last.content else 0
+        return last.map[0] + 1 if last.map[1] - last.map[0] < inner_lines + 2 else None
+
+    def _fences_pair_up(self) -> bool:
+        opened = ""
+        for marker, rest in (
+            _FENCE_LINE.findall(self.text) if "```" in self.text or "~~~" in self.text else ()
+        ):
+            if not opened and "`" not in rest:
+                opened = marker
+            elif opened and marker.startswith(opened) and not rest.strip():
+                opened = ""
+        return not opened
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    @cached_property
+    def _body_start(self) -> int:
+        block = find_frontmatter(self.text)
+        return block.body_start if block and not block.preamble else 0
+
+    @cached_property
+    def _parsed(self) -> tuple[list["Token"], set[str]]:
+        """The block tokens, and the destinations of link definitions."""
+        blank = "\n" * self.text.count("\n", 0, self._body_start)
+        # The parser would count a lone CR as a line end, and git does not.
+        body = self.text[self._body_start :].removeprefix(BOM).replace("\r\n", "\n").replace("\r", " ")
+        notes: dict[str, dict[str, dict[str, str]]] = {}
+        tokens = _parser(inline=False).parse(blank + body, notes)
+        return tokens, {unquote(item["href"]) for item in notes.get("references", {}).values()}
+
+    @cached_property
+    def _blocks(self) -> dict[int, Block]:
+        kinds = {"inline": "prose", "fence": "code", "code_block": "code"}
+        blocks: dict[int, Block] = {}
+        for token in self._parsed[0]:
+            if token.map and token.type in kinds:
+                block = Block(kinds[token.type], token.content, token.info.strip().partition(" ")[0].lower())
+                blocks.update(dict.fromkeys(range(token.map[0] + 1, token.map[1] + 1), block))
+        return blocks
+
+    @cached_property
+    def _likely_anchors(self) -> set[str]:
+        return _anchor_keys(_HEADING_LINE.findall(self.text))
+
+    @cached_property
+    def _anchors(self) -> set[str]:
+        tokens = self._parsed[0]
+        titles = [
+            _visible_text(tokens[index + 1].content)
+            for index, token in enumerate(tokens)
+            if token.type == "heading_open"
+        ]
+        return _anchor_keys(titles) | {_letters(a or b) for a, b in _EXPLICIT_ANCHOR.findall(self.text)}
+
+
+@cache
+def _parser(inline: bool = True) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Skills wrap prose in tags such as <steps>, and an agent reads the Markdown inside them all the same.
+    parser = MarkdownIt("commonmark").disable("html_block")
+    return parser if inline else parser.disable("inline")
+
+
+def _destinations(tokens: Iterable["Token"]) -> Iterable[str]:
+    for token in tokens:
+        if destination := token.attrGet("href") or token.attrGet("src"):
+            yield unquote(str(destination))
+        yield from _destinations(token.children or ())
+
+
+def _visible_text(heading: str) -> str:
+    children = _parser().parseInline(heading[:_MAX_PARAGRAPH])[0].children or ()
+    return "".join(child.content for child in children if child.type in ("text", "code_inline"))
+
+
+def _anchor_keys(titles: Iterable[str]) -> set[str]:
+    counts = Counter(map(_letters, titles))
+    return {f"{key}{repeat or ''}" for key, count in counts.items() for repeat in range(count)}
+
+
+def _letters(title: str) -> str:
+    """Renderers disagree on what punctuation becomes in an anchor, so only letters and digits count."""
+    return re.sub(r"[\W_]+", "", title.lower())
