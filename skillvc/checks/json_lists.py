@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from skillvc.checks.documents import Document
@@ -17,6 +18,10 @@ class Item(NamedTuple):
     value: str
     start: int  # of the opening quote
     end: int
+
+    @property
+    def name(self) -> str:
+        return basename(self.value.removesuffix("/SKILL.md").rstrip("/"))
 
 
 def string_arrays(document: Document) -> list[list[Item]]:
@@ -38,10 +43,13 @@ def string_arrays(document: Document) -> list[list[Item]]:
     return arrays
 
 
-def add_beside(document: Document, siblings: list[list[Item]], name: str) -> tuple[Edit, str] | None:
-    """Add `name` as its siblings are written, given each array's own. `None` if its place is in doubt."""
-    array = siblings[0] if len(siblings) == 1 else _array_of_kin(siblings, name)
-    if not array or len(array) < 2:
+def add_beside(
+    document: Document, arrays: list[list[Item]], siblings: Container[str], name: str
+) -> tuple[Edit, str] | None:
+    """Add `name` to the arrays that hold its siblings, written as they are. `None` if its place is in doubt."""
+    group = arrays[0] if len(arrays) == 1 else _array_of_kin(arrays, name)
+    array = [item for item in group or () if item.name in siblings]
+    if len(array) < 2:
         return None
     model = array[-1].value
     stem = model.removesuffix("/SKILL.md").rstrip("/")
@@ -61,7 +69,7 @@ def _array_of_kin(arrays: list[list[Item]], name: str) -> list[Item] | None:
 
     def kinship(array: list[Item]) -> int:
         words = name.split("-")
-        return max(len(posixpath.commonprefix([words, basename(item.value).split("-")])) for item in array)
+        return max(len(posixpath.commonprefix([words, item.name.split("-")])) for item in array)
 
     ranked = sorted(arrays, key=kinship, reverse=True)
     return ranked[0] if ranked and kinship(ranked[0]) > kinship(ranked[1]) else None

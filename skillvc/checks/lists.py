@@ -47,7 +47,7 @@ def check_list(scope: Scope, document: Document, wanted: Collection[str]) -> Ite
     if document.is_markdown:
         listed = set(re.findall(r"[\w-]+", "\n".join(_ROW.findall(document.text))))
     else:
-        listed = {_item_name(item) for item in (item for array in arrays for item in array)}
+        listed = {item.name for array in arrays for item in array}
         listed.update(
             basename(value) for value in re.findall(r'"(?:name|source|path)": *"([^"]*)"', document.text)
         )
@@ -82,10 +82,6 @@ def _root(document: Document) -> str:
     return parent(folder) if re.fullmatch(r"\..+-plugin", basename(folder)) else folder
 
 
-def _item_name(item: Item) -> str:
-    return basename(item.value.removesuffix("/SKILL.md").rstrip("/"))
-
-
 def _is_unpublished(scope: Scope, bundle: Bundle) -> bool:
     header = scope.header(bundle)
     texts = (header.get("description", ""), header.get("metadata", ""))
@@ -100,20 +96,14 @@ def _unlisted(
     scope: Scope, document: Document, arrays: list[list[Item]], bundle: Bundle, group: list[Bundle]
 ) -> Finding:
     names = {other.folder_name for other in group}
-    siblings = [kin for array in arrays if (kin := [item for item in array if _item_name(item) in names])]
-    is_whole = sum(map(len, siblings)) >= len(group) * (1 - _MOST_MISSING) - 1
-    addition = add_beside(document, siblings, bundle.folder_name) if is_whole else None
-    rows = (row for row in _ROW.finditer(document.text) if names.intersection(re.findall(r"[\w-]+", row[0])))
-    offset = (
-        addition[0].offset
-        if addition
-        else siblings[0][0].start
-        if siblings
-        else next((row.start() for row in rows), 0)
-    )
+    holders = [array for array in arrays if any(item.name in names for item in array)]
+    siblings = [item for array in holders for item in array if item.name in names]
+    is_whole = len(siblings) >= len(group) * (1 - _MOST_MISSING) - 1
+    addition = add_beside(document, holders, names, bundle.folder_name) if is_whole else None
+    rows = (row.start() for row in _ROW.finditer(document.text) if names & set(re.findall(r"[\w-]+", row[0])))
     return document.finding(
         "unlisted-skill",
-        document.data.count(b"\n", 0, offset) + 1 if addition else document.line_number(offset),
+        document.line_number(siblings[0].start if siblings else next(rows, 0)),
         f"This lists the skills in {parent(bundle.path)}/ but not {quoted(bundle.folder_name)}. Add it.",
         subject=bundle.folder_name,
         edits=addition[:1] if addition else (),
@@ -126,7 +116,7 @@ def _stale_items(scope: Scope, document: Document, arrays: list[list[Item]]) -> 
     """Find entries for skills that have moved or gone, in arrays where the others are skills."""
     past = scope.past
     for array in arrays if past else ():
-        if sum(_item_name(item) in scope.by_folder_name for item in array) * 2 < len(array) - 1:
+        if sum(item.name in scope.by_folder_name for item in array) * 2 < len(array) - 1:
             continue
         for item in array:
             if past and (finding := _stale_item(scope, past, document, item)):

@@ -71,7 +71,9 @@ def check_header(scope: Scope, bundle: Bundle, header: Header) -> Iterator[Findi
         if key not in seen or _is_empty(seen[key]):
             yield _missing(header, key, seen.get(key))
     if "name" in seen and isinstance(seen["name"].value, str) and not _is_empty(seen["name"]):
-        yield from _check_name(header, seen["name"], bundle, profile)
+        yield from _check_name(
+            header, seen["name"], scope.root_name if bundle.path == ROOT else bundle.folder_name, profile
+        )
         yield from _check_unique(scope, header, seen["name"], bundle)
 
 
@@ -165,8 +167,8 @@ def _check_text(header: Header, field: Field, profile: Profile) -> Iterator[Find
             yield header.fault("truncated-value", field, message)._replace(edits=edits)
 
 
-def _check_name(header: Header, field: Field, bundle: Bundle, profile: Profile) -> Iterator[Finding]:
-    name, folder = (unicodedata.normalize("NFKC", text) for text in (str(field.value), bundle.folder_name))
+def _check_name(header: Header, field: Field, folder_name: str, profile: Profile) -> Iterator[Finding]:
+    name, folder = (unicodedata.normalize("NFKC", text) for text in (str(field.value), folder_name))
     name = name.strip()
     # A namespace or a vendor's prefix is published under that name, and most clients load it.
     deliberate = name != folder and (":" in name or name.endswith(f"-{folder}")) and not profile.exact_name
@@ -179,7 +181,7 @@ def _check_name(header: Header, field: Field, bundle: Bundle, profile: Profile) 
         yield header.fault(
             "invalid-name", field, f"{message}or some clients drop the skill. {advice}", severity
         )
-    elif name != folder and bundle.path != ROOT:
+    elif folder and name != folder:
         message = (
             f"The name {quoted(name)} differs from the folder {quoted(folder)}, and some clients drop such "
             "a skill. Rename one of them."

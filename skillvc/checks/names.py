@@ -9,6 +9,7 @@ from skillvc.checks.findings import Finding
 from skillvc.checks.moves import follow
 from skillvc.checks.past import OFFLINE, Fate, Past
 from skillvc.checks.scope import Scope, ancestors
+from skillvc.checks.steps import PENDING
 from skillvc.checks.wording import is_historical
 from skillvc.core.errors import SkillvcError
 from skillvc.core.paths import basename, join, parent
@@ -61,7 +62,7 @@ class RetiredNames:
             return None
         fate = self._fate(name)
         if fate.now is None:
-            return self._deleted(document, name, start, fate) if is_call else None
+            return self._deleted(document, name, start, fate, before) if is_call else None
         new = self._new_name(fate.now, in_path=before.endswith("skills/"))
         if re.search(rf"(?<![\w-]){re.escape(new)}(?![\w-])", before + " " + after) and not is_call:
             return None
@@ -108,7 +109,7 @@ class RetiredNames:
         declared = self._scope.name(bundle) if bundle and not in_path else ""
         return declared if re.fullmatch(r"[a-z0-9:-]+", declared) else basename(bundle_path)
 
-    def _deleted(self, document: Document, name: str, start: int, fate: Fate) -> Finding | None:
+    def _deleted(self, document: Document, name: str, start: int, fate: Fate, before: str) -> Finding | None:
         if self._names_something_else(name) or self._scope.teaches_skills(document.bundle):
             return None
         return document.finding(
@@ -117,6 +118,8 @@ class RetiredNames:
             f"The skill {quoted(name)} was deleted {fate.when}. Remove the reference, or name its successor.",
             subject=name,
             commits=fate.commits[-1:],
+            # A skill of that name may well be installed from elsewhere, unless the wording says it is ours.
+            severity=None if before.endswith(":") or fate.commits[-1] == PENDING else "note",
         )
 
     def _names_something_else(self, name: str) -> bool:

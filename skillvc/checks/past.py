@@ -25,7 +25,7 @@ OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 class RawChange(NamedTuple):
     commit: str
     path: str
-    old_blob: str
+    old_blob: str  # empty where the file is absent
     new_blob: str
 
 
@@ -49,6 +49,7 @@ class Past:
         self._tree = tree
         self._settings = settings
         self._depth = depth
+        self._changes: dict[tuple[str, str], list[RawChange]] = {}
         self._fates: dict[str, Fate] = {}
 
     @cached_property
@@ -106,14 +107,24 @@ class Past:
         asked = encode(f"./{path}") + b"\0"
         return self.repo.git("check-ignore", "-z", "--stdin", stdin=asked, check=False).ok
 
+    def until(self, commit: str, tree: GitTree) -> "Past":
+        """Give the past as it was at `commit`, whose files are `tree`."""
+        earlier = Past(self.repo, commit, tree, self._settings, self._depth)
+        if commit == self.head:
+            earlier.commits = self.commits
+        return earlier
+
+    def changes_to(self, tree: GitTree, commit: str) -> list[RawChange]:
+        if (commit, tree.tree_id) not in self._changes:
+            self._changes[commit, tree.tree_id] = self._diff("diff-tree", commit, tree.tree_id)[0]
+        return self._changes[commit, tree.tree_id]
+
     def _pending_deletions(self) -> list[str]:
         if isinstance(self._tree, GitTree):
-            command = ("diff-tree", "-r", self.head, self._tree.tree_id)
+            changes = self.changes_to(self._tree, self.head)
         else:
-            command = ("diff-index", "-r", self.head, "--")
-        options = ("--no-renames", "--diff-filter=D", "--name-only", "-z")
-        listing = self.repo.git(command[0], *options, *command[1:], env=OFFLINE, check=False).stdout
-        return decode(listing).split("\0")[:-1]
+            changes = self._diff("diff-index", "--diff-filter=D", "--ignore-submodules", self.head, "--")[0]
+        return [change.path for change in changes if not change.new_blob]
 
     def _deleted_by_commit(self) -> list[tuple[str, list[str]]]:
         cache_file = self.repo.cache_dir / _CACHE_NAME
@@ -132,17 +143,17 @@ class Past:
 
     def raw_changes(self, commits: Sequence[str], *arguments: str) -> tuple[list[RawChange], bool]:
         """List the files that each commit changed, and tell whether git could read them all."""
-        result = self.repo.git(
-            *("--literal-pathspecs", "diff-tree", "--stdin", "-r", "-z", "--no-renames", *arguments),
-            stdin="".join(f"{commit}\n" for commit in commits).encode("ascii"),
-            env=OFFLINE,
-            check=False,
-        )
+        return self._diff("diff-tree", "--stdin", *arguments, stdin="\n".join([*commits, ""]).encode("ascii"))
+
+    def _diff(self, command: str, *arguments: str, stdin: bytes = b"") -> tuple[list[RawChange], bool]:
+        options = ("--literal-pathspecs", command, "-r", "-z", "--no-renames")
+        result = self.repo.git(*options, *arguments, stdin=stdin, env=OFFLINE, check=False)
         rows, commit = [], ""
         words = iter(decode(result.stdout).split("\0"))
         for word in words:
             if word.startswith(":"):
-                rows.append(RawChange(commit, next(words, ""), *word.split(" ")[2:4]))
+                old, new = (blob if blob.strip("0") else "" for blob in word.split(" ")[2:4])
+                rows.append(RawChange(commit, next(words, ""), old, new))
             else:
                 commit = word
         return rows, result.ok

@@ -1,6 +1,6 @@
 """Running every check on a tree of files. `check` and `propose` both come through here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from skillvc.checks.content import check_evals, check_fences, check_placeholders
@@ -42,18 +42,22 @@ def check_tree(
 
 def check_scope(scope: Scope, bundle_paths: Iterable[str] | None = None) -> list[Finding]:
     """Check the skills at these paths, or all, with what the repository's lists say of them."""
-    wanted = {
-        path for path in (scope.bundles if bundle_paths is None else bundle_paths) if path in scope.bundles
-    }
+    wanted = scope.bundles.keys() & set(scope.bundles if bundle_paths is None else bundle_paths)
+    listed = [f for f in check_lists(scope, wanted) if bundle_paths is None or f.bundle in wanted]
+    return settle(scope, check_bundles(scope, wanted) + listed)
+
+
+def check_bundles(scope: Scope, wanted: Collection[str]) -> list[Finding]:
     names = RetiredNames(scope, scope.past) if scope.past else None
-    findings = [
-        finding for path in sorted(wanted) for finding in _check_bundle(scope, scope.bundles[path], names)
-    ]
+    return [f for path in sorted(wanted) for f in _check_bundle(scope, scope.bundles[path], names)]
+
+
+def check_lists(scope: Scope, wanted: Collection[str]) -> list[Finding]:
+    findings: list[Finding] = []
     for document in list_documents(scope, wanted):
-        found = [*check_list(scope, document, wanted)]
-        found += check_references(scope, document) if document.is_markdown else ()
-        findings += [finding for finding in found if bundle_paths is None or finding.bundle in wanted]
-    return settle(scope, findings)
+        findings += check_list(scope, document, wanted)
+        findings += check_references(scope, document) if document.is_markdown else ()
+    return findings
 
 
 def settle(scope: Scope, findings: Iterable[Finding]) -> list[Finding]:

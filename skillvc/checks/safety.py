@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from skillvc.checks.documents import Document, quoted
 from skillvc.checks.findings import Finding
 from skillvc.checks.scope import Scope
+from skillvc.checks.wording import is_example
 from skillvc.core.ids import make_id
 from skillvc.core.paths import join, parent
 from skillvc.core.secrets import find_secrets
@@ -56,11 +57,11 @@ def _hidden_text(document: Document) -> Iterator[Finding]:
     for run in _INVISIBLE.finditer(document.text):
         line = document.line_number(run.start())
         effect = None if line in reported else _effect(run[0], *document.around(*run.span()))
-        if effect:
+        is_mild = bool(effect and effect.startswith("split"))
+        if effect and not (is_mild and is_example(document, *run.span())):
             reported.add(line)
             code_point = f"U+{ord(run[0][0]):04X}"
             message = f"Invisible characters ({code_point}) {effect}. Remove them."
-            is_mild = effect.startswith("split")
             yield document.finding(
                 "hidden-characters",
                 line,

@@ -20,9 +20,15 @@ _BINARY_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".ttf", ".
 
 class Scope:
     def __init__(
-        self, tree: FileTree, settings: Settings, bundles: Sequence[Bundle], past: Past | None = None
+        self,
+        tree: FileTree,
+        settings: Settings,
+        bundles: Sequence[Bundle],
+        past: Past | None = None,
+        root_name: str = "",
     ) -> None:
-        """`bundles` is all the skills in `tree`, whichever of them are to be checked."""
+        """`bundles` is all the skills in `tree`. `root_name` stays empty for a clone, whose name is chance."""
+        self.root_name = root_name
         self.tree = tree
         self.settings = settings
         self.past = past

@@ -43,6 +43,10 @@ class Markdown:
     def line_number(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
+    def line(self, number: int) -> str:
+        start = self._line_starts[min(number, len(self._line_starts)) - 1]
+        return self.around(start, start)[1]
+
     def around(self, start: int, end: int, reach: int = 1000) -> tuple[str, str]:
         """Give the text of the line before and after a span."""
         before = self.text[max(0, start - reach) : start].rpartition("\n")[2]

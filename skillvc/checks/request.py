@@ -1,0 +1,185 @@
+"""From what the user asked for to findings: which files, which skills, and against what."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from skillvc.checks.findings import Finding
+from skillvc.checks.ignores import require_known_codes
+from skillvc.checks.past import DEPTH, HOOK_DEPTH, Past
+from skillvc.checks.profiles import profile_for
+from skillvc.checks.run import check_scope
+from skillvc.checks.scope import Scope
+from skillvc.core.errors import SkillvcError
+from skillvc.core.paths import ROOT, is_inside, join, matches_any, parent
+from skillvc.core.settings import Ignore
+from skillvc.core.text import decode
+from skillvc.git.repository import Repo
+from skillvc.skill.bundles import Bundle, find_bundles, is_tracked, manifest_name
+from skillvc.skill.files import FileTree, FolderTree, GitTree
+
+
+@dataclass(frozen=True)
+class Outcome:
+    findings: list[Finding]
+    skills: int  # how many there were to check
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: Sequence[str] = ()
+    profile: str = ""
+    ignored_codes: tuple[str, ...] = ()
+
+    @cached_property
+    def repo(self) -> Repo | None:
+        if self.paths and not self._places[0].is_relative_to(Path.cwd()):
+            return Repo.find(self._first_folder, isolated=True)
+        # git's variables in a hook are relative to where it started, so leave that folder only if need be.
+        between = [self._first_folder, *self._first_folder.parents]
+        nested = next((f for f in between[: between.index(Path.cwd())] if (f / ".git").exists()), None)
+        return Repo.find(nested or Path.cwd(), isolated=nested is not None)
+
+    @cached_property
+    def root(self) -> Path:
+        if self.repo:
+            return self.repo.directory
+        common = Path(os.path.commonpath([self._first_folder, *self._places]))
+        if common.is_relative_to(Path.cwd()):
+            return Path.cwd()
+        skills = (folder for folder in (common, *common.parents) if (folder / "SKILL.md").exists())
+        return next(skills, common)
+
+    def check_files(self) -> Outcome:
+        """Check the files as they are on disk, or in a bare repository as they are at HEAD."""
+        repo = self.repo
+        head = repo.resolve("HEAD") if repo else None
+        if repo and not repo.work_tree:
+            scope = self._scope(GitTree.at(repo.objects, repo.head()), head, DEPTH)
+        else:
+            scope = self._scope(FolderTree(self.root), head, DEPTH)
+        wanted = self._selected(scope)
+        return Outcome(check_scope(scope, wanted), len(scope.bundles if wanted is None else wanted))
+
+    def check_staged(self, since: str | None = None) -> Outcome:
+        """Check the index, for what is new since HEAD or since the branch left `since`."""
+        from skillvc.checks.changes import check_change
+
+        repo = self.repo or Repo.open(self.root)
+        tree = GitTree(repo.objects, _staged_tree(repo))
+        base = _fork_point(repo, since) if since else repo.resolve("HEAD")
+        scope = self._scope(tree, base, HOOK_DEPTH)
+        wanted = self._selected(scope)
+        if scope.past is None:
+            findings = [finding for finding in check_scope(scope) if finding.severity != "note"]
+        else:
+            findings = check_change(scope, tree, scope.past, _merged_commits(repo))
+        kept = [finding for finding in findings if wanted is None or finding.bundle in wanted]
+        return Outcome(kept, len(scope.bundles))
+
+    @cached_property
+    def _places(self) -> list[Path]:
+        # The last part stays as it is, since a SKILL.md may itself be a link.
+        absolute = (Path(os.path.normpath(Path.cwd() / path)) for path in self.paths)
+        return [path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in absolute]
+
+    @cached_property
+    def _first_folder(self) -> Path:
+        first = self._places[0] if self.paths else Path.cwd()
+        return next(folder for folder in (first, *first.parents) if folder.is_dir())
+
+    def _scope(self, tree: FileTree, head: str | None, depth: int) -> Scope:
+        settings = tree.settings()
+        ignore = settings.ignore + ((Ignore(self.ignored_codes),) if self.ignored_codes else ())
+        settings = replace(settings, profile=self.profile or settings.profile, ignore=ignore)
+        require_known_codes(settings.ignore)
+        profile_for(ROOT, settings.profile)
+        if self.repo and self.repo.work_tree:
+            folders = _folders_known_to_git(self.repo, untracked=isinstance(tree, FolderTree))
+            folders = {folder for folder in folders if is_tracked(folder, settings)}
+        else:
+            folders = {bundle.path for bundle in find_bundles(tree, settings)}
+        # A skill that is named outright is checked, even a fixture or one that git ignores.
+        for path in self._relative_paths():
+            if not matches_any(path, settings.exclude):
+                folders.add(parent(path) if path.lower().endswith("skill.md") else path)
+        named = ((folder, manifest_name(tree.listing(folder))) for folder in sorted(folders))
+        bundles = [Bundle(folder, join(folder, name)) for folder, name in named if name]
+        past = Past(self.repo, head, tree, settings, depth) if self.repo and head else None
+        return Scope(tree, settings, bundles, past, root_name="" if self.repo else self.root.name)
+
+    def _relative_paths(self) -> list[str]:
+        root = self.root.resolve()
+        for written, place in zip(self.paths, self._places, strict=True):
+            if not place.is_relative_to(root):
+                raise SkillvcError(
+                    "bad-path", f"{written} lies outside {root}.", "Check it in a separate run."
+                )
+        return [place.relative_to(root).as_posix() for place in self._places]
+
+    def _selected(self, scope: Scope) -> list[str] | None:
+        """Give the skills at, below or around the paths; `None` for all."""
+        relative = self._relative_paths()
+        if not relative or ROOT in relative:
+            return None
+        wanted = set()
+        for written, path in zip(self.paths, relative, strict=True):
+            found = {bundle for bundle in scope.bundles if is_inside(bundle, path)} | {
+                scope.owner(path) or ""
+            }
+            found -= {""}
+            if not found and scope.tree.mode(path) is None:
+                found = {bundle.path for bundle in scope.by_folder_name.get(written, ())}
+                if not found:
+                    raise SkillvcError(
+                        "unknown-skill", f"{written} does not exist.", "Give a skill's path or name."
+                    )
+            wanted |= found
+        return sorted(wanted)
+
+
+def _folders_known_to_git(repo: Repo, untracked: bool) -> set[str]:
+    """Ask git, which skips ignored folders and is far quicker than a walk."""
+    others = ("--others", "--exclude-standard") if untracked else ()
+    listing = repo.git("ls-files", "-z", "--cached", *others, "--", ":(icase,glob)**/skill.md").stdout
+    return {parent(path) for path in decode(listing).split("\0")[:-1]}
+
+
+def _staged_tree(repo: Repo) -> str:
+    # Only git knows which index is being committed under `git commit -a` or `git commit PATH`.
+    result = repo.git("write-tree", "--missing-ok", check=False)
+    if not result.ok or not repo.work_tree:
+        raise SkillvcError(
+            "unreadable-index",
+            f"Cannot read what is staged: {result.complaint if repo.work_tree else 'the repository is bare'}.",
+            "Resolve any conflicts and `git add` the files, or check without --staged.",
+        )
+    return result.text
+
+
+def _fork_point(repo: Repo, revision: str) -> str:
+    commit = repo.resolve(revision)
+    result = repo.git("merge-base", commit, "HEAD", check=False) if commit else None
+    if not result or not result.ok:
+        raise SkillvcError(
+            "unknown-revision",
+            f"{revision!r} is not a commit that shares history with HEAD.",
+            "Fetch it; a shallow clone needs `git fetch --unshallow`.",
+        )
+    return result.text
+
+
+def _merged_commits(repo: Repo) -> list[str]:
+    listing = repo.git_dir / "MERGE_HEAD"
+    return listing.read_text("ascii").split() if listing.is_file() else []
+
+
+def hook_checks_everything(files: Sequence[str]) -> bool:
+    """Tell `pre-commit run --all-files` from a commit, given the SKILL.md files that pre-commit passed."""
+    if "GIT_INDEX_FILE" in os.environ:  # git sets it for every commit, an empty or reworded one included
+        return False
+    listing = Repo.open(Path.cwd()).git("diff", "--cached", "--name-only", "--no-renames", "-z").stdout
+    staged = set(decode(listing).split("\0")[:-1])
+    return not staged or not staged.issuperset(files)

@@ -1,0 +1,84 @@
+"""A change that undoes an earlier fix, as a bulk copy or a stale branch does without anyone meaning to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from skillvc.checks.documents import MAX_FILE_BYTES, Document
+from skillvc.checks.findings import Finding
+from skillvc.checks.past import Past, RawChange
+from skillvc.checks.scope import Scope
+from skillvc.core.ids import short
+from skillvc.core.text import decode, one_line
+from skillvc.git.objects import MissingObject, ObjectStore
+from skillvc.git.values import Commit
+
+COMMITS_SEARCHED = 300
+_VERSIONS_PER_FILE = 20
+_MAX_FILES = 300
+_SHORTEST_LINE = 12
+_SHARE = 0.8
+_VERSION_LINE = re.compile(r"\W*(?:version|updated|date)\W*[:=]", re.I)
+_FIX = re.compile(r"(?i)\b(?:(?:hot|bug)?fix\w*|bugs?|correct\w*|repair\w*|typos?|broken|wrong|incorrect)\b")
+_REVERT = re.compile(r"(?i)\b(?:revert\w*|roll(?:ed)? ?back|back out)\b")
+
+
+def check_undoing(scope: Scope, past: Past, changes: Sequence[RawChange]) -> Iterator[Finding]:
+    """Compare each changed file with what its own recent commits took out and put in."""
+    current = {
+        change.path: change for change in changes[:_MAX_FILES] if change.new_blob and scope.owner(change.path)
+    }
+    if not current:
+        return
+    earlier = defaultdict(list)
+    for row in past.raw_changes(past.commits[:COMMITS_SEARCHED], "--", *current)[0]:
+        earlier[row.path].append(row)
+    for path, rows in earlier.items():
+        document = scope.document(path)
+        if document and not document.is_record and not scope.is_generated(document):
+            try:
+                yield from _check_file(past.repo.objects, document, current[path], rows[:_VERSIONS_PER_FILE])
+            except MissingObject:
+                continue
+
+
+def _check_file(
+    objects: ObjectStore, document: Document, change: RawChange, rows: list[RawChange]
+) -> Iterator[Finding]:
+    before, after = _lines(objects, change.old_blob), _lines(objects, change.new_blob)
+    for row in rows:
+        commit = objects.commit(row.commit)
+        is_fix = bool(_FIX.search(commit.subject) or _REVERT.search(commit.subject))
+        is_old_copy = row.old_blob == change.new_blob != row.new_blob
+        if not row.old_blob or not (is_fix or is_old_copy):
+            continue
+        was, became = _lines(objects, row.old_blob), _lines(objects, row.new_blob)
+        taken, given = was - became, became - was
+        returned, lost = (taken - before) & after, (given & before) - after
+        if taken:
+            is_undone = len(returned) >= _SHARE * len(taken) and len(lost) >= _SHARE * len(given & before)
+        else:
+            is_undone = is_old_copy and bool(lost)
+        if is_undone:
+            yield _finding(document, commit, returned, is_fix)
+            return
+
+
+def _finding(document: Document, commit: Commit, returned: set[str], is_fix: bool) -> Finding:
+    numbered = enumerate(document.text.split("\n"), 1)
+    line = next((number for number, text in numbered if " ".join(text.split()) in returned), 1)
+    effect = "brings back what was reverted in" if _REVERT.search(commit.subject) else "undoes"
+    message = (
+        f'This {effect} {short(commit.id)} ("{one_line(commit.subject, 72)}"). '
+        "If an old copy overwrote the file, make that change again."
+    )
+    return document.finding(
+        "undoes-fix", line, message, commits=[commit.id], severity="warning" if is_fix else "note"
+    )
+
+
+def _lines(objects: ObjectStore, blob_id: str) -> set[str]:
+    if not blob_id or objects.size(blob_id) > MAX_FILE_BYTES:
+        return set()
+    lines = (" ".join(line.split()) for line in decode(objects.blob(blob_id)).split("\n"))
+    return {line for line in lines if len(line) >= _SHORTEST_LINE and not _VERSION_LINE.match(line)}

@@ -1,0 +1,140 @@
+"""`skillvc check`: the checker, and the pre-commit hook."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from skillvc.checks.profiles import PROFILES
+from skillvc.cli.output import emit_json, json_option, say, styled
+from skillvc.core.errors import EXIT_FAILED_CHECK
+from skillvc.core.text import plural
+
+if TYPE_CHECKING:
+    from skillvc.checks.findings import Finding
+    from skillvc.checks.request import Outcome
+
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan", "fixed": "green"}
+
+
+@click.command("check")
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option("--staged", is_flag=True, help="Check the index, and report only what the commit would bring.")
+@click.option("--since", metavar="REV", help="Like --staged, for all that is new since the branch left REV.")
+@click.option("--fix", is_flag=True, help="Make the exact repairs in the work tree.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--notes", is_flag=True, help="Also print advice, which never fails a check.")
+@click.option(
+    "--profile", type=click.Choice(list(PROFILES), False), help="Apply one client's stricter rules."
+)
+@click.option("--ignore", "ignored", metavar="CODE", multiple=True, help="Switch a finding off; repeatable.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "json", "github", "sarif"]),
+    default="text",
+    help="How to print the findings.",
+)
+@click.option(
+    "--hook", is_flag=True, help="For pre-commit: --staged in a commit, everything under --all-files."
+)
+@json_option
+@click.pass_context
+def command(
+    ctx: click.Context,
+    paths: tuple[str, ...],
+    staged: bool,
+    since: str | None,
+    fix: bool,
+    strict: bool,
+    notes: bool,
+    profile: str | None,
+    ignored: tuple[str, ...],
+    style: str,
+    hook: bool,
+    as_json: bool,
+) -> None:
+    """Check skills for faults, including those only history shows.
+
+    A PATH is a skill, a file in one, or a folder of them. With none, the whole repository is checked.
+
+    \b
+    Example:
+      skillvc check skills/release-notes
+      skillvc check --staged --fix
+    """
+    from skillvc.checks.fix import fault_of, fix_files
+    from skillvc.checks.request import Outcome, Request, hook_checks_everything
+
+    if hook:
+        staged, paths = not hook_checks_everything(paths), ()
+    codes = tuple(code for written in ignored for code in written.lower().replace(",", " ").split())
+    request = Request(paths, profile or "", codes)
+    is_change = staged or since is not None
+    if is_change:
+        outcome = request.check_staged(since)
+        fixed = fix_files(request, outcome.findings) if fix else []
+        settled = set(map(fault_of, fixed))
+        outcome = Outcome([f for f in outcome.findings if fault_of(f) not in settled], outcome.skills)
+    else:
+        fixed = fix_files(request) if fix else []
+        outcome = request.check_files()
+
+    if as_json or style != "text":
+        _print_for_tools("json" if as_json else style, outcome, fixed, notes)
+    else:
+        _print_text(outcome, fixed, request.root, notes, is_change, quiet=is_change or hook)
+    failing = ("error", "warning") if strict else ("error",)
+    # Repairs are not staged, so the commit would still hold the faults.
+    if any(finding.severity in failing for finding in outcome.findings) or (is_change and fixed):
+        ctx.exit(EXIT_FAILED_CHECK)
+
+
+def _print_for_tools(style: str, outcome: "Outcome", fixed: Sequence["Finding"], notes: bool) -> None:
+    from skillvc.checks.formats import github_annotation, sarif_log
+
+    shown = [finding for finding in outcome.findings if notes or finding.severity != "note"]
+    if style == "json":
+        findings, repairs = ([finding.to_json() for finding in group] for group in (outcome.findings, fixed))
+        emit_json({"findings": findings, "fixed": repairs, "skills": outcome.skills})
+    elif style == "sarif":
+        emit_json(sarif_log(shown))
+    else:
+        for finding in shown:
+            say(github_annotation(finding))
+
+
+def _print_text(
+    outcome: "Outcome", fixed: Sequence["Finding"], root: Path, notes: bool, is_change: bool, quiet: bool
+) -> None:
+    shown = [finding for finding in outcome.findings if notes or finding.severity != "note"]
+    for finding, label in [*((f, "fixed") for f in fixed), *((f, f.severity) for f in shown)]:
+        place = Path(os.path.relpath(root / finding.path)).as_posix().replace("\n", "\\n")
+        click.echo(
+            f"{styled(f'{place}:{finding.line}:', bold=True)} {styled(f'{label}:', fg=_COLOURS[label])} "
+            f"{styled(finding.message)} {styled(f'[{finding.code}]', dim=True)}"
+        )
+    if shown or fixed or not quiet:
+        say(("\n" if shown or fixed else "") + _summary(outcome, len(fixed), notes, is_change))
+
+
+def _summary(outcome: "Outcome", fixed: int, notes: bool, is_change: bool) -> str:
+    if not outcome.skills and not outcome.findings:
+        return "No skill to check. A skill is a folder that holds a SKILL.md."
+    counts = Counter(finding.severity for finding in outcome.findings)
+    faults = " and ".join(plural(counts[kind], kind) for kind in ("error", "warning") if counts[kind])
+    parts = []
+    if fixed:
+        parts.append(f"Fixed {fixed}" + ("; review the changes and `git add` them." if is_change else "."))
+    if faults or not is_change:
+        parts.append(
+            f"{faults or 'No faults'} in {'this change' if is_change else plural(outcome.skills, 'skill')}."
+        )
+    if fixable := sum(finding.fixable for finding in outcome.findings):
+        parts.append(f"`skillvc check {'--staged ' if is_change else ''}--fix` repairs {fixable}.")
+    if counts["note"] and not notes:
+        parts.append(f"--notes shows {plural(counts['note'], 'note')}.")
+    return " ".join(parts)
