@@ -1,9 +1,11 @@
 """Lossless decoding, line splitting, and making untrusted text safe to show."""
 
 import re
+import textwrap
 
 BOM = "\ufeff"
 _BINARY_PROBE_BYTES = 8000  # as far as git looks for a NUL
+_MESSAGE_WIDTH = 72
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 # Control, bidirectional and tag characters, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile(
@@ -51,6 +53,18 @@ def one_line(text: str, limit: int | None = None) -> str:
     """Fold text into one printable line of at most `limit` characters."""
     line = printable(" ".join(text.split()))
     return line if limit is None or len(line) <= limit else line[: limit - 3].rstrip() + "..."
+
+
+def wrap(text: str, indent: str = "") -> str:
+    """Fill one paragraph of a commit message. Paths and names are never broken."""
+    return textwrap.fill(
+        one_line(text),
+        _MESSAGE_WIDTH,
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def plural(count: int, noun: str, plural_form: str | None = None) -> str:

@@ -1,0 +1,111 @@
+"""`skillvc propose`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from skillvc.cli.engine import Engine, engine_options
+from skillvc.cli.mining import mine_with_progress
+from skillvc.cli.output import emit_json, json_option, say, warn
+from skillvc.cli.proposing import print_outcome, proposed_json
+from skillvc.core.text import plural
+from skillvc.evolve.propose import EDIT_BUDGET, LINE_BUDGET, Request, propose, recently_changed
+from skillvc.history.workspace import Workspace
+from skillvc.proposals.push import push_proposals
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command("propose")
+@click.argument("skills", nargs=-1, metavar="[SKILL]...")
+@click.option("--goal", metavar="TEXT", default="", help="What the model should improve.")
+@click.option(
+    "--trajectories",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Agent runs to learn from (repeatable).",
+)
+@click.option("--outcomes", type=click.Path(path_type=Path), help="A CSV or JSON file of the runs' outcomes.")
+@click.option("--rule", "rules", multiple=True, metavar="ID", help="Add this verified rule as it stands.")
+@click.option("--all", "every", is_flag=True, help="Have the model read every skill, not the latest five.")
+@click.option("--no-experience", is_flag=True, help="Leave the bank out, as a control.")
+@click.option("--max-edits", type=_COUNT, default=EDIT_BUDGET, show_default=True, help="Ideas for one skill.")
+@click.option("--max-lines", type=_COUNT, default=LINE_BUDGET, show_default=True, help="Lines for one idea.")
+@click.option("--push", is_flag=True, help="Push the proposal branches.")
+@click.option("--remote", default="origin", show_default=True, metavar="NAME", help="Where --push goes.")
+@engine_options
+@json_option
+def command(
+    skills: tuple[str, ...],
+    goal: str,
+    trajectories: tuple[Path, ...],
+    outcomes: Path | None,
+    rules: tuple[str, ...],
+    every: bool,
+    no_experience: bool,
+    max_edits: int,
+    max_lines: int,
+    push: bool,
+    remote: str,
+    engine: Engine,
+    as_json: bool,
+) -> None:
+    """Learn from what is new, then write proposal commits.
+
+    With no model it makes only exact repairs. Your files and your branch stay as they are until you accept.
+
+    \b
+    Example:
+      skillvc propose
+      skillvc propose pdf-forms --handoff .skillvc-handoff
+    """
+    workspace = Workspace.open()
+    bundles = workspace.select_all(skills)
+    if (goal or trajectories or rules) and not skills and len(bundles) > 1:
+        raise click.UsageError("Name the SKILL that --goal, --trajectories or --rule is for.")
+    if outcomes and not trajectories:
+        raise click.UsageError("--outcomes needs --trajectories.")
+    with engine.session(workspace) as model:
+        if (goal or trajectories) and not model:
+            raise click.UsageError(f"--goal and --trajectories need a model. Try: {engine.suggestion()}")
+        mined = mine_with_progress(workspace)
+        request = Request(
+            bundles,
+            bundles if skills or every or not model else recently_changed(workspace),
+            goal=goal.strip(),
+            rules=rules,
+            use_experience=not no_experience,
+            edit_budget=max_edits,
+            line_budget=max_lines,
+            dry_run=engine.dry_run,
+        )
+        if left := len(bundles) - len(request.for_model):
+            names = ", ".join(bundle.folder_name for bundle in request.for_model)
+            warn(
+                f"The model reads the latest skills ({names}). For the other {left}, name them or use --all."
+            )
+        result = propose(workspace, _with_runs(request, trajectories, outcomes), model)
+    pushed = push_proposals(workspace, result.proposals, remote) if push else []
+    if as_json:
+        emit_json(proposed_json(result, pushed, model))
+        return
+    print_outcome(workspace, request, mined, result, pushed)
+    if bundles and not model:
+        say(engine.offline_hint(), dim=True)
+
+
+def _with_runs(request: Request, paths: tuple[Path, ...], outcomes: Path | None) -> Request:
+    if not paths:
+        return request
+    from skillvc.evolve.improve import telling_runs
+    from skillvc.trajectories.read import read_trajectories
+
+    reading = read_trajectories(paths, outcomes)
+    for line in reading.explain():
+        warn(line)
+    runs = telling_runs(reading.trajectories)
+    if len(runs) < len(reading.trajectories):
+        total = plural(len(reading.trajectories), "run")
+        warn(f"The model sees {len(runs)} of {total}, failures first. `skillvc rules learn` uses them all.")
+    return replace(request, runs=runs)
