@@ -54,3 +54,23 @@ def states(repo):
 
 def branches(repo):
     return repo.git("for-each-ref", "--format=%(refname:short)", "refs/heads/skillvc/proposals").split()
+
+
+def trailers(repo, commit="HEAD"):
+    message = repo.git("log", "-1", "--format=%B", commit)
+    return repo.git("interpret-trailers", "--parse", stdin=message + "\n").split("\n")
+
+
+def hook(repo, name, script):
+    path = repo.path / ".git/hooks" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return path
+
+
+def snapshot(repo):
+    """Everything that a refusal must leave as it was: refs, the index, and each file's bytes and mode."""
+    paths = [path for path in repo.path.rglob("*") if ".git" not in path.parts]
+    files = {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in paths}
+    return repo.head, repo.git("for-each-ref"), repo.git("ls-files", "--stage", "-v"), files

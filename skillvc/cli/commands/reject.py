@@ -1,0 +1,32 @@
+"""`skillvc reject`."""
+
+import click
+
+from skillvc.cli.output import emit_json, json_option, say
+from skillvc.core.ids import short
+from skillvc.history.workspace import Workspace
+from skillvc.proposals.verdicts import reject, undo_rejection
+
+
+@click.command("reject")
+@click.argument("proposal", metavar="ID")
+@click.option("--reason", default="", help="Why. Later proposals from a model take it into account.")
+@click.option("--undo", is_flag=True, help="Take an earlier rejection back.")
+@json_option
+def command(proposal: str, reason: str, undo: bool, as_json: bool) -> None:
+    """Turn a proposal down, so that its idea is never proposed again.
+
+    \b
+    Example:
+      skillvc reject 3f2a --reason "The old name is kept on purpose"
+    """
+    workspace = Workspace.open()
+    view, changed = undo_rejection(workspace, proposal) if undo else reject(workspace, proposal, reason)
+    if as_json:
+        emit_json(view.to_json() | {"changed": changed})
+    elif undo:
+        say(f"{short(view.id)} {'is open' if view.state == 'open' else 'may be proposed'} again.")
+    elif changed:
+        say(f"Rejected {short(view.id)}: {view.title}")
+    else:
+        say(f"{short(view.id)} is already {view.state}.")

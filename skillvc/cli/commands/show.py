@@ -1,0 +1,75 @@
+"""`skillvc show`."""
+
+import sys
+
+import click
+
+from skillvc.cli.layout import say_wrapped
+from skillvc.cli.output import emit_json, json_option, say, say_diff
+from skillvc.cli.proposals import print_case, print_part, print_word_diff
+from skillvc.core.text import decode
+from skillvc.history.workspace import Workspace
+from skillvc.proposals.amend import split_parts
+from skillvc.proposals.patches import format_patch
+from skillvc.proposals.refresh import is_stale, rebase
+from skillvc.proposals.state import ProposalView, find_proposal
+from skillvc.report.pull_request import pull_request_body
+
+
+@click.command("show")
+@click.argument("proposal", metavar="ID")
+@click.option("--hunks", "form", flag_value="hunks", help="Number the hunks, for `accept --hunks`.")
+@click.option("--patch", "form", flag_value="patch", help="Print a patch for `git am`.")
+@click.option("--markdown", "form", flag_value="markdown", help="Print the body of a pull request.")
+@json_option
+def command(proposal: str, form: str | None, as_json: bool) -> None:
+    """Show a proposal: its reason, its evidence and its diff.
+
+    A terminal gets a word diff, and a pipe a unified one.
+
+    \b
+    Example:
+      skillvc show 3f2a
+      skillvc show 3f2a --patch > fix.patch
+    """
+    workspace = Workspace.open()
+    view = find_proposal(workspace, proposal)
+    if as_json:
+        emit_json(_document(workspace, view))
+    elif form == "markdown":
+        say(pull_request_body(workspace, view).rstrip("\n"))
+    elif form == "patch" and sys.stdout.isatty():
+        say_diff(decode(format_patch(view)))
+    elif form == "patch":
+        click.echo(format_patch(view), nl=False)
+    elif form == "hunks" and view.held_by:
+        for number, part in enumerate(split_parts(rebase(workspace, view.held_by).edits), 1):
+            print_part(part, f"Hunk {number}: ")
+    else:
+        _print(workspace, view)
+
+
+def _document(workspace: Workspace, view: ProposalView) -> dict[str, object]:
+    message = view.message
+    return view.to_json() | {
+        "stale": is_stale(workspace, view),
+        "body": message.body,
+        "experience": message.experience,
+        "self": message.self_items,
+        "sources": message.sources,
+        "lambda_exp": message.lambda_exp,
+        "diff": view.diff,
+    }
+
+
+def _print(workspace: Workspace, view: ProposalView) -> None:
+    print_case(
+        workspace, view.message, "(conflicts with HEAD)" if is_stale(workspace, view) else f"({view.state})"
+    )
+    if view.reason:
+        say_wrapped(f"{view.state.capitalize()}: {view.reason}", fg="yellow")
+    if view.held_by and sys.stdout.isatty():
+        print_word_diff(view.held_by.edits())
+    else:
+        say()
+        say_diff(view.diff)

@@ -1,0 +1,117 @@
+"""The chain of evidence as a tree: proposal, insight, pattern, event, and the commit or run at the end."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from skillvc.bank.records import Entry, Event, Run, Update
+from skillvc.core.secrets import redact
+from skillvc.git.objects import MissingObject
+from skillvc.history.workspace import Workspace
+from skillvc.proposals.message import Message
+
+_COMMIT_ID = re.compile("[0-9a-f]{40}")
+_DEEPEST = 6  # a fetched bank could cite in a circle
+
+
+@dataclass
+class Node:
+    kind: str  # line, proposal, self, an entry's level, event, run, commit or missing
+    id: str
+    summary: str
+    tag: str = ""  # how the node above cites it, such as EXP-1
+    detail: str = ""
+    time: int = 0
+    evidence: list["Node"] = field(default_factory=list)
+    omitted: int = 0  # further evidence that was left out
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "evidence": [node.to_json() for node in self.evidence]}
+
+
+class Evidence:
+    """Builds the trees. `breadth` is the most that is shown below one entry; `None` shows everything."""
+
+    def __init__(self, workspace: Workspace, breadth: int | None = None) -> None:
+        self._bank = workspace.bank
+        self._objects = workspace.repo.objects
+        self._breadth = breadth
+
+    def of_proposal(self, message: Message) -> Node:
+        cited = [self._tagged(tag, self.of_record(entry)) for tag, entry in message.experience.items()]
+        cited += [self._tagged(tag, self._of_origin(origin)) for tag, origin in message.self_items.items()]
+        cited += [self._tagged("source", self.of_commit(source)) for source in message.sources]
+        return Node("proposal", message.id, message.title, evidence=cited)
+
+    def of_record(self, record_id: str, depth: int = 0) -> Node:
+        if entry := self._bank.all(Entry).get(record_id):
+            return self._of_entry(entry, depth)
+        if run := self._bank.all(Run).get(record_id):
+            return Node("run", run.id, run.summary or run.key)
+        if event := self._events.get(record_id):
+            return self.of_event(event)
+        return Node("missing", record_id, "Not in this clone's bank. `skillvc sync` may bring it.")
+
+    def of_event(self, event: Event) -> Node:
+        update = self._bank.all(Update).get(event.update)
+        commits = [self.of_commit(update.citation)] if update else []
+        summary = event.summary or f"{event.operation} {', '.join(event.files)}"
+        return Node("event", event.id, summary, time=update.time if update else 0, evidence=commits)
+
+    def of_commit(self, citation: str) -> Node:
+        """Describe `[repository@]commit` from git, or else from what the bank kept of it."""
+        try:
+            commit = self._objects.commit(citation) if _COMMIT_ID.fullmatch(citation) else None
+        except MissingObject:
+            commit = None
+        known = commit or self._updates.get(citation)
+        if known is None:
+            return Node("commit", citation, "")
+        body = known.message.strip().partition("\n")[2].strip()
+        return Node("commit", citation, redact(known.subject), detail=redact(body), time=known.time)
+
+    def _of_entry(self, entry: Entry, depth: int) -> Node:
+        cited = entry.evidence if depth < _DEEPEST else ()
+        shown = [self.of_record(item, depth + 1) for item in self._telling_first(cited)[: self._breadth]]
+        below, total = [node for node in shown if node.kind != "missing"], len(entry.evidence)
+        if not below:  # another repository's entry travels without its events
+            below, total = list(map(self.of_commit, entry.commits[: self._breadth])), len(entry.commits)
+        return Node(
+            entry.level,
+            entry.id,
+            entry.content,
+            detail=entry.applicability,
+            evidence=below,
+            omitted=total - len(below),
+        )
+
+    def _telling_first(self, ids: Sequence[str]) -> list[str]:
+        """Put the newest event of each update first, so that a short list shows several commits."""
+        if all(item in self._bank.all(Entry) or item in self._bank.all(Run) for item in ids):
+            return list(ids)
+        updates = self._bank.all(Update)
+        events = [self._events[item] for item in ids if item in self._events]
+        events.sort(key=lambda event: -updates[event.update].time if event.update in updates else 0)
+        firsts = {event.update: event.id for event in reversed(events)}.values()
+        ordered = sorted(events, key=lambda event: event.id not in firsts)
+        return [*(event.id for event in ordered), *(item for item in ids if item not in self._events)]
+
+    def _of_origin(self, origin: str) -> Node:
+        runs = self._bank.all(Run)
+        cited = [self.of_record(word) for word in re.findall(r"\b[0-9a-f]{16}\b", origin) if word in runs]
+        return cited[0] if origin in runs else Node("self", "", origin, evidence=cited)
+
+    @staticmethod
+    def _tagged(tag: str, node: Node) -> Node:
+        node.tag = tag
+        return node
+
+    @property
+    def _events(self) -> dict[str, Event]:
+        return self._bank.all(Event)
+
+    @cached_property
+    def _updates(self) -> dict[str, Update]:
+        return {update.citation: update for update in self._bank.all(Update).values()}

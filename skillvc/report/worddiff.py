@@ -1,0 +1,91 @@
+"""Diffs marked word by word. A skill's paragraph is often one long line, where a line diff shows little."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+Mark = Literal["same", "removed", "added"]
+_TOKEN = re.compile(r"\w+|\s+|.")
+_SIMILAR = 0.5
+_MOST_TOKENS = 2000  # matching is quadratic
+_LINES_AHEAD = 4
+_KEPT_CHARACTERS = 60
+
+
+class Span(NamedTuple):
+    mark: Mark
+    text: str
+
+
+class Row(NamedTuple):
+    sign: str  # " " unchanged, "-" removed, "+" added, "~" changed within the line
+    line: int  # in the new file; for a removed line, where it was
+    spans: list[Span]
+
+
+def word_rows(lines: Sequence[str], start: int) -> Iterator[Row]:
+    """Turn one hunk's lines into rows, joining each removed line to the added one that resembles it."""
+    number = start
+    body = [line.removesuffix("\r") for line in lines if not line.startswith("\\")]
+    for unchanged, group in groupby(body, lambda line: line[:1] not in ("+", "-")):
+        run = list(group)
+        if unchanged:
+            rows = [
+                (" ", [Span("same", _shortened(line[1:], keep_start=True, keep_end=False))]) for line in run
+            ]
+        else:
+            rows = list(_paired(*([line[1:] for line in run if line[0] == sign] for sign in "-+")))
+        for sign, spans in rows:
+            yield Row(sign, number, spans)
+            number += sign != "-"
+
+
+def _paired(removed: list[str], added: list[str]) -> Iterator[tuple[str, list[Span]]]:
+    position = 0
+    for old in removed:
+        candidates = enumerate(added[position : position + _LINES_AHEAD], position)
+        index, spans = next(((at, spans) for at, new in candidates if (spans := _compare(old, new))), (0, []))
+        if spans:
+            yield from (("+", [Span("added", new)]) for new in added[position:index])
+            yield "~", spans
+            position = index + 1
+        else:
+            yield "-", [Span("removed", old)]
+    yield from (("+", [Span("added", new)]) for new in added[position:])
+
+
+def _compare(old: str, new: str) -> list[Span]:
+    """Mark the words that differ. Nothing if the lines are too unlike for that to help."""
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    if old == new or max(len(before), len(after)) > _MOST_TOKENS:
+        return []
+    pieces: list[tuple[bool, str, str]] = []
+    for action, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        gone, come = "".join(before[a:b]), "".join(after[c:d])
+        # A space or a hyphen between two changed words belongs to one change.
+        same = action == "equal" and (len(gone) > 1 or a == 0 or b == len(before))
+        if pieces and not same and not pieces[-1][0]:
+            pieces[-1] = (False, pieces[-1][1] + gone, pieces[-1][2] + come)
+        else:
+            pieces.append((same, gone, come))
+    kept = sum(len(gone) for same, gone, _ in pieces if same)
+    if not kept or kept < _SIMILAR * min(len(old), len(new)):
+        return []
+    spans = []
+    for index, (same, gone, come) in enumerate(pieces):
+        if same:
+            spans.append(Span("same", _shortened(gone, index > 0, index < len(pieces) - 1)))
+        else:
+            spans += [span for span in (Span("removed", gone), Span("added", come)) if span.text]
+    return spans
+
+
+def _shortened(text: str, keep_start: bool, keep_end: bool) -> str:
+    """Cut the middle out of long unchanged text."""
+    if len(text) <= 3 * _KEPT_CHARACTERS:
+        return text
+    start = text[:_KEPT_CHARACTERS].rpartition(" ")[0] + " " if keep_start else ""
+    end = " " + text[-_KEPT_CHARACTERS:].partition(" ")[2] if keep_end else ""
+    return f"{start}[...]{end}"

@@ -1,0 +1,141 @@
+"""Rejections, and what plain git does to proposals."""
+
+import pytest
+
+from skillvc.evolve.attention import from_reviews
+from skillvc.proposals.refresh import refresh
+from skillvc.proposals.state import find_proposal, open_proposals, settle
+from skillvc.proposals.verdicts import accept, reject
+from tests.support.proposals import FIX, MANIFEST, branches, edit, propose, start, states, workspace
+from tests.support.repos import GitRepo
+
+
+def test_a_rejected_idea_never_returns_even_when_its_edit_has_grown(repo):
+    start(repo)
+    view = propose(repo)
+    result = repo.skillvc("reject", view.id[:8], "--reason", "On purpose", "--json").json
+    assert (result["state"], result["reason"]) == ("rejected", "On purpose")
+    edit(repo, {"Step 1 of": "First of"})
+    assert propose(repo) is None
+    assert propose(repo, FIX | {"Step 20 of": "Part 20 of"}) is None
+    assert propose(repo, cause="the same edit, for another reason") is None
+    assert branches(repo) == []
+    assert "+Part 2 of" in repo.skillvc("show", view.id).stdout
+    assert "--undo" in repo.skillvc("accept", view.id, code=2).stderr
+
+
+def test_a_rejection_can_be_undone_within_the_same_second(repo):
+    start(repo)
+    view = propose(repo)
+    reject(workspace(repo), view.id)
+    assert repo.skillvc("reject", "--undo", view.id, "--json").json["state"] == "open"
+    assert branches(repo) == [view.branch]
+    assert reject(workspace(repo), view.id).view.state == "rejected"
+    assert states(repo) == ["rejected"]
+
+
+@pytest.mark.parametrize(("decide", "state"), [(reject, "rejected"), (accept, "accepted")])
+def test_a_decision_travels_with_the_bank_alone(repo, tmp_path, decide, state):
+    start(repo)
+    clone = GitRepo.clone(repo.path, tmp_path / "clone")
+    decide(workspace(repo), propose(repo).id)
+    clone.git("fetch", "-q", "origin", "skillvc/bank:skillvc/bank")
+    assert propose(clone) is None
+    assert states(clone) == [state]
+
+
+def test_a_proposal_whose_branch_did_not_travel_is_made_again(repo, tmp_path):
+    start(repo)
+    clone = GitRepo.clone(repo.path, tmp_path / "clone")
+    view = propose(repo)
+    clone.git("fetch", "-q", "origin", "skillvc/bank:skillvc/bank")
+    assert states(clone) == []
+    assert "not in this clone" in clone.skillvc("accept", view.id, code=2).stderr
+    assert propose(clone).id == view.id
+
+
+LANDINGS = {
+    "merge": lambda repo, view: repo.git("merge", "--no-ff", "--no-edit", view.branch),
+    "cherry-pick": lambda repo, view: repo.git("cherry-pick", view.commit),
+    "squash": lambda repo, view: (
+        repo.git("merge", "--squash", view.branch),
+        repo.git("commit", "--no-edit"),
+    ),
+    "squash with other work and its own message": lambda repo, view: (
+        repo.git("merge", "--squash", view.branch),
+        edit(repo, {"Step 28 of": "Stage 28 of"}, "Tidy up"),
+    ),
+    "by hand": lambda repo, view: edit(repo, FIX),
+}
+
+
+@pytest.mark.parametrize("how", LANDINGS)
+def test_plain_git_accepts_it_and_a_revert_takes_that_back(repo, how):
+    start(repo)
+    view = propose(repo)
+    edit(repo, {"Step 15 of": "Stage 15 of"})
+    LANDINGS[how](repo, view)
+    landed = repo.head
+    assert states(repo) == ["accepted"]
+    assert open_proposals(workspace(repo)) == []
+    repo.git("revert", "--no-edit", *(["-m", "1"] if how == "merge" else []), landed)
+    assert states(repo) == ["reverted"]
+    assert propose(repo) is None
+    repo.git("revert", "--no-edit", "HEAD")
+    assert states(repo) == ["accepted"]
+
+
+def test_a_squash_is_still_seen_after_its_lines_changed_again(repo):
+    start(repo)
+    propose(repo)
+    edit(repo, FIX)
+    edit(repo, {"Part 2 of": "Chapter 2 of"})
+    assert states(repo) == ["accepted"]
+
+
+def test_another_edit_of_the_same_line_and_a_deletion_are_no_accept_or_revert(repo):
+    start(repo)
+    propose(repo)
+    accept(workspace(repo), propose(repo, {"Step 9 of": "Part 9 of"}, cause="other").id)
+    edit(repo, {"Step 2 of": "Stage 2 of"})
+    repo.commit("Delete", {MANIFEST: None})
+    assert states(repo) == ["open", "accepted"]
+
+
+def test_a_reverted_proposal_counts_against_its_experience(repo):
+    start(repo)
+    accept(workspace(repo), propose(repo, engine="a-model", experience={"EXP-1": "1" * 16}).id)
+    assert from_reviews(workspace(repo)) == 0.6
+    repo.git("revert", "--no-edit", "HEAD")
+    settle(workspace(repo))
+    assert from_reviews(workspace(repo)) == 0.4
+
+
+def test_an_accept_that_was_reset_away_is_offered_again_but_not_one_on_another_branch(repo):
+    start(repo)
+    accept(workspace(repo), propose(repo).id)
+    repo.git("branch", "side")
+    repo.git("reset", "-q", "--hard", "HEAD^")
+    assert propose(repo) is None
+    repo.git("branch", "-D", "side")
+    view = propose(repo)
+    assert accept(workspace(repo), view.id).changed
+
+
+def test_refreshing_moves_what_applies_and_retires_what_does_not(repo):
+    start(repo)
+    stale, sound = propose(repo), propose(repo, {"Step 20 of": "Part 20 of"}, cause="other")
+    head = edit(repo, {"Step 2 of": "Stage 2 of"})
+    assert [view.id for view in refresh(workspace(repo))] == [stale.id]
+    assert repo.git("rev-parse", f"{sound.branch}^") == head
+    assert branches(repo) == [sound.branch]
+    assert find_proposal(workspace(repo), stale.id).state == "retired"
+
+
+def test_unknown_ids_and_an_accepted_proposal_cannot_be_rejected(repo):
+    start(repo)
+    view = propose(repo)
+    for command in ("show", "accept", "reject"):
+        assert repo.skillvc(command, "zz", "--json", code=2).json["error"]["code"] == "unknown-id"
+    accept(workspace(repo), view.id)
+    assert "git revert" in repo.skillvc("reject", view.id, code=2).stderr
