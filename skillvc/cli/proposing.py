@@ -84,14 +84,12 @@ def _print_nothing(workspace: Workspace, request: Request, result: Proposed, is_
             say_wrapped(f"{short(entry.id)}  {entry.content}", "  ")
         say()
     if is_news:
-        say(
-            "Next: `skillvc log SKILL` tells a skill's story, and `skillvc check` as a hook guards each commit."
-        )
+        say("Next: `skillvc log SKILL` shows a skill's past; `skillvc check` as a hook guards each commit.")
 
 
 def _print_what_is_left(request: Request, result: Proposed) -> None:
     for title, reason in result.dropped:
-        say(f"Dropped on a second look: {one_line(title, 72)} ({one_line(reason, 160)})", dim=True)
+        say(f"Dropped: {one_line(title, 72)} ({one_line(reason, 160)})", dim=True)
     paths = {bundle.path for bundle in request.bundles}
     manual = [
         each

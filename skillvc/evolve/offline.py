@@ -32,7 +32,7 @@ def find_faults(workspace: Workspace) -> list[Finding]:
 def draft_repairs(
     workspace: Workspace, bundles: Collection[Bundle], findings: Sequence[Finding] | None = None
 ) -> list[Draft]:
-    """Draft one repair for each cause that touches `bundles`. It reads nothing later than the workspace's HEAD."""
+    """Draft one repair for each cause that touches `bundles`, reading nothing later than HEAD."""
     wanted = {bundle.path for bundle in bundles}
     repairs = group_repairs(find_faults(workspace) if findings is None else findings)
     repairs.sort(key=lambda repair: all(finding.severity != "error" for finding in repair.findings))

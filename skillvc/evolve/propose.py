@@ -21,6 +21,7 @@ from skillvc.proposals.state import ProposalView, list_proposals, settle
 from skillvc.skill.bundles import Bundle
 
 if TYPE_CHECKING:
+    from skillvc.evolve.validation import Validated
     from skillvc.models.model import Model
     from skillvc.trajectories.model import Trajectory
 
@@ -41,7 +42,7 @@ class Request:
     edit_budget: int = EDIT_BUDGET
     line_budget: int = LINE_BUDGET
     dry_run: bool = False
-    validate: Callable[[Draft], Draft | None] = lambda draft: draft
+    validate: Callable[[Sequence[Draft]], Sequence["Validated"]] | None = None
 
 
 @dataclass
@@ -60,19 +61,27 @@ def propose(workspace: Workspace, request: Request, model: "Model | None" = None
     result.drafts = _exact_drafts(workspace, request, result.findings)
     if not request.dry_run:
         # These go first, so that they are not held up by a model that is slow or fails.
-        result.proposals = publish(workspace, filter(None, map(request.validate, result.drafts)))
+        result.proposals = publish(workspace, _validated(request, result.drafts, result))
         retire_outdated(workspace, result.proposals, request.bundles)
     if model and request.for_model:
         drafts = _model_drafts(workspace, request, model, result)
         result.drafts += drafts
         if not request.dry_run:
-            result.proposals += publish(workspace, filter(None, map(request.validate, drafts)))
+            result.proposals += publish(workspace, _validated(request, drafts, result))
     return result
 
 
 def recently_changed(workspace: Workspace, count: int = DEFAULT_SKILLS) -> list[Bundle]:
     latest = {touch.path: order for order, touch in enumerate(scan(workspace))}
     return sorted(workspace.bundles, key=lambda bundle: -latest.get(bundle.path, -1))[:count]
+
+
+def _validated(request: Request, drafts: Sequence[Draft], result: Proposed) -> Sequence[Draft]:
+    if request.validate is None:
+        return drafts
+    measured = request.validate(drafts)
+    result.dropped += [(each.draft.title, each.refusal) for each in measured if each.refusal]
+    return [each.draft for each in measured if not each.refusal]
 
 
 def _exact_drafts(workspace: Workspace, request: Request, findings: Sequence[Finding]) -> list[Draft]:
@@ -105,7 +114,7 @@ def _model_drafts(workspace: Workspace, request: Request, model: "Model", result
         ),
     )
     if request.use_experience:
-        distill_with_model(workspace, model, skills=[bundle.path for bundle in request.for_model])
+        distill_with_model(workspace, model, focus=[bundle.path for bundle in request.for_model])
         library = Library.of(workspace)
         feedback = review_feedback(workspace)
         options = replace(
@@ -127,7 +136,7 @@ def _model_drafts(workspace: Workspace, request: Request, model: "Model", result
             for bundle in request.for_model
         ]
     )
-    result.dropped = [dropped for improvement in improvements for dropped in improvement.dropped]
+    result.dropped += [dropped for improvement in improvements for dropped in improvement.dropped]
     drafts = [draft for improvement in improvements for draft in improvement.drafts]
     if not drafts and len(model.failures) - failures_before >= len(request.for_model):
         raise model.nothing_usable()

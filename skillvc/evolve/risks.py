@@ -1,4 +1,4 @@
-"""What an edit newly lets an agent reach or run. Code finds these, so a model cannot keep quiet about them."""
+"""What an edit newly lets an agent reach or run. Code finds these, so a model cannot hide them."""
 
 import re
 from collections.abc import Iterator

@@ -19,7 +19,7 @@ _Objections = dict[str, str]  # by label; empty where there is none
 def scrutinise(
     model: Model, text: BundleText, edits: Sequence[Rewritten], grounds: Mapping[str, str], options: Options
 ) -> list[str]:
-    """Give, for each edit, why it is dropped, or nothing. `grounds` has the run, goal or rule behind a tag."""
+    """Give, for each edit, why it is dropped, or nothing. `grounds` has the evidence behind a tag."""
     shown = {f"C{number}": _show(f"C{number}", edit, grounds) for number, edit in enumerate(edits, 1)}
     quotes = [edit.candidate.quote for edit in edits if edit.candidate.quote]
     asked: list[tuple[Sequence[str], Question[_Objections]]] = []

@@ -65,7 +65,7 @@ def extract(commit: Commit, touch: Touch, changes: CommitChanges) -> tuple[Updat
 
 
 def _event(unit: Unit, touch: Touch, update_id: str, stated_intent: str | None) -> Event | None:
-    diff, omitted = _capped_diff(unit)
+    diff, omitted = capped_diff(unit)
     if not diff:
         return None
     first = unit.passages[0]
@@ -104,7 +104,7 @@ def _event(unit: Unit, touch: Touch, update_id: str, stated_intent: str | None) 
     )
 
 
-def _capped_diff(unit: Unit) -> tuple[str, int]:
+def capped_diff(unit: Unit) -> tuple[str, int]:
     """Write as many whole lines as the caps allow, and count the changed lines that are left out."""
     lines_left, characters_left = MAX_DIFF_LINES, MAX_DIFF_CHARACTERS
     shown, omitted = [], 0

@@ -1,18 +1,24 @@
 """`skillvc propose`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from skillvc.cli.engine import Engine, engine_options
+from skillvc.cli.evaluation import EvaluationOptions, evaluation_options
 from skillvc.cli.mining import mine_with_progress
 from skillvc.cli.output import emit_json, json_option, say, warn
 from skillvc.cli.proposing import print_outcome, proposed_json
 from skillvc.core.text import plural
-from skillvc.evolve.propose import EDIT_BUDGET, LINE_BUDGET, Request, propose, recently_changed
+from skillvc.evolve.propose import EDIT_BUDGET, LINE_BUDGET, Proposed, Request, propose, recently_changed
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.push import push_proposals
+
+if TYPE_CHECKING:
+    from skillvc.models.model import Model
 
 _COUNT = click.IntRange(min=1)
 
@@ -35,6 +41,7 @@ _COUNT = click.IntRange(min=1)
 @click.option("--push", is_flag=True, help="Push the proposal branches.")
 @click.option("--remote", default="origin", show_default=True, metavar="NAME", help="Where --push goes.")
 @engine_options
+@evaluation_options
 @json_option
 def command(
     skills: tuple[str, ...],
@@ -49,6 +56,7 @@ def command(
     push: bool,
     remote: str,
     engine: Engine,
+    evaluation: EvaluationOptions,
     as_json: bool,
 ) -> None:
     """Learn from what is new, then write proposal commits.
@@ -66,6 +74,8 @@ def command(
         raise click.UsageError("Name the SKILL that --goal, --trajectories or --rule is for.")
     if outcomes and not trajectories:
         raise click.UsageError("--outcomes needs --trajectories.")
+    if evaluation.suite_path and len(bundles) != 1:
+        raise click.UsageError("--suite measures one skill: name exactly one SKILL.")
     with engine.session(workspace) as model:
         if (goal or trajectories) and not model:
             raise click.UsageError(f"--goal and --trajectories need a model. Try: {engine.suggestion()}")
@@ -85,7 +95,7 @@ def command(
             warn(
                 f"The model reads the latest skills ({names}). For the other {left}, name them or use --all."
             )
-        result = propose(workspace, _with_runs(request, trajectories, outcomes), model)
+        result = _run(workspace, _with_runs(request, trajectories, outcomes), model, evaluation)
     pushed = push_proposals(workspace, result.proposals, remote) if push else []
     if as_json:
         emit_json(proposed_json(result, pushed, model))
@@ -93,6 +103,20 @@ def command(
     print_outcome(workspace, request, mined, result, pushed)
     if bundles and not model:
         say(engine.offline_hint(), dim=True)
+
+
+def _run(
+    workspace: Workspace, request: Request, model: "Model | None", evaluation: EvaluationOptions
+) -> Proposed:
+    if not evaluation.suite_path:
+        return propose(workspace, request, model)
+    from skillvc.evolve.validation import validate
+
+    bundle = request.bundles[0]
+    suite = evaluation.suite(workspace, bundle)
+    with evaluation.evaluator(workspace, suite, model, dry_run=request.dry_run) as evaluator:
+        measure = partial(validate, workspace, bundle=bundle, evaluator=evaluator, tasks=suite.tasks)
+        return propose(workspace, replace(request, validate=measure), model)
 
 
 def _with_runs(request: Request, paths: tuple[Path, ...], outcomes: Path | None) -> Request:

@@ -1,0 +1,176 @@
+"""`skillvc bank`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from skillvc.bank.entries import active_entries
+from skillvc.bank.index import search_bank
+from skillvc.bank.records import LEVELS, Entry, Event, Run
+from skillvc.bank.search import search_entries
+from skillvc.bank.segments import to_json
+from skillvc.cli import forget
+from skillvc.cli.layout import say_wrapped
+from skillvc.cli.output import emit_json, json_option, say, say_diff, warn
+from skillvc.core.files import write_atomically
+from skillvc.core.ids import find_by_prefix, short
+from skillvc.core.text import plural
+from skillvc.history.workspace import Workspace
+from skillvc.report.entries import entries_markdown, entry_json, origin_of
+
+_EVIDENCE_SHOWN = 5
+_level_option = click.option(
+    "--level", "levels", multiple=True, type=click.Choice(LEVELS), help="Only this level."
+)
+_starter_option = click.option("--starter", is_flag=True, help="The entries that ship with skillvc instead.")
+
+
+@click.group("bank")
+def command() -> None:
+    """Read and curate the experience bank.
+
+    \b
+    Example:
+      skillvc bank search "description triggers"
+    """
+
+
+@command.command("list")
+@click.option("--skill", help="Only the entries about this skill.")
+@_level_option
+@_starter_option
+@json_option
+def list_entries(skill: str | None, levels: tuple[str, ...], starter: bool, as_json: bool) -> None:
+    """List the patterns, insights and rules.
+
+    \b
+    Example:
+      skillvc bank list --level skill-insight
+    """
+    entries = _starter() if starter else active_entries(Workspace.open().bank)
+    scope = Workspace.open().select(skill).path if skill else None
+    entries = [each for each in entries if each.level in (levels or LEVELS) and scope in (None, each.scope)]
+    _report(
+        entries, as_json, "No entry matches." if skill or levels else "No entries yet: run `skillvc distill`."
+    )
+
+
+@command.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most to show.")
+@_level_option
+@_starter_option
+@json_option
+def search(query: tuple[str, ...], limit: int, levels: tuple[str, ...], starter: bool, as_json: bool) -> None:
+    """Find entries by their words, the best match first.
+
+    \b
+    Example:
+      skillvc bank search moved file
+    """
+    words = " ".join(query)
+    if starter:
+        found = search_entries(words, [entry for entry in _starter() if entry.level in (levels or LEVELS)])
+    else:
+        found = search_bank(Workspace.open().bank, words, limit, levels)
+    _report([entry for _, entry in found[:limit]], as_json, "No entry matches.")
+
+
+@command.command()
+@click.argument("prefix", metavar="ID")
+@json_option
+def show(prefix: str, as_json: bool) -> None:
+    """Show an entry, event or run, with the evidence behind it.
+
+    \b
+    Example:
+      skillvc bank show 3f2a
+    """
+    from skillvc.cli.proposals import print_tree
+    from skillvc.report.evidence import Evidence
+
+    workspace = Workspace.open()
+    bank = workspace.bank
+    entries = {entry.id: entry for entry in _starter()} | bank.all(Entry)
+    ids = [*entries, *bank.ids(Event), *bank.ids(Run)]
+    wanted = find_by_prefix(prefix, ids, "entry, event or run", "`skillvc bank list` shows the entries.")
+    record = entries.get(wanted) or bank.all(Run).get(wanted) or bank.all(Event)[wanted]
+    tree = Evidence(workspace, None if as_json else _EVIDENCE_SHOWN).of_record(wanted)
+    if as_json:
+        emit_json({**to_json(record), "cites": [node.to_json() for node in tree.evidence]})
+    elif isinstance(record, Entry):
+        _print_entry(record)
+        if note := record.details.get("evidence_note"):
+            say_wrapped(str(note), "  ")
+        say("\nEvidence", bold=True)
+        for node in tree.evidence:
+            print_tree(node, "  ", detailed=False)
+        if tree.omitted:
+            say(f"  and {tree.omitted} more, which --json lists", dim=True)
+    else:
+        print_tree(tree)
+        if isinstance(record, Event):
+            say_diff(record.diff)
+
+
+@command.command()
+@click.option(
+    "--format", "form", type=click.Choice(["markdown", "jsonl", "json"]), help="Default: by suffix."
+)
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout.")
+@_starter_option
+@json_option
+def export(form: str | None, output: Path | None, starter: bool, as_json: bool) -> None:
+    """Write the entries as Markdown or JSON.
+
+    \b
+    Example:
+      skillvc bank export --output experience.md
+    """
+    entries = _starter() if starter else active_entries(Workspace.open().bank)
+    documents = [entry_json(entry) for entry in entries]
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    form = "json" if as_json and not output else form or suffix
+    if form == "jsonl":
+        text = "".join(json.dumps(document) + "\n" for document in documents)
+    else:
+        text = (
+            json.dumps({"entries": documents}, indent=2) + "\n"
+            if form == "json"
+            else entries_markdown(entries)
+        )
+    if not output:
+        click.echo(text, nl=False)
+        return
+    write_atomically(output, text.encode())
+    warn(f"Wrote {plural(len(entries), 'entry', 'entries')} to {output}.")
+    if as_json:
+        emit_json({"entries": documents})
+
+
+command.add_command(forget.command)
+
+
+def _starter() -> Sequence[Entry]:
+    from skillvc.distill.starter import starter_entries
+
+    return starter_entries()
+
+
+def _report(entries: Sequence[Entry], as_json: bool, when_empty: str) -> None:
+    if as_json:
+        emit_json({"entries": [entry_json(entry) for entry in entries]})
+        return
+    for entry in entries:
+        _print_entry(entry)
+        say()
+    if not entries:
+        say(when_empty)
+
+
+def _print_entry(entry: Entry) -> None:
+    say(f"{short(entry.id)} {entry.level} ({origin_of(entry)})", fg="yellow")
+    say_wrapped(entry.content, "  ")
+    say_wrapped(f"Applies when: {entry.applicability}", "  ", dim=True)
