@@ -47,6 +47,7 @@ _COUNT = click.IntRange(min=1)
 @click.pass_context
 def command(
     ctx: click.Context,
+    /,
     skill: str,
     draft: bool,
     output: Path | None,

@@ -35,7 +35,7 @@ class ModelAgent:
         self._limits = limits
         self._shell = shell
         self.name = model.name
-        self.identity: object = ["model", model._transport.identity, vars(limits), bool(shell)]
+        self.identity: object = ["model", model.identity, vars(limits), bool(shell)]
 
     def attempt(self, skill: SkillFiles | None, task: Task, trial: int) -> Attempt:
         if task.needs_program and not self._shell:

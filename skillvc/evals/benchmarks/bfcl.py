@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from skillvc.evals.benchmarks import bfcl_turns
-from skillvc.evals.benchmarks.bfcl_match import score_calls
 from skillvc.evals.rows import Row, read_rows, suite_error
 from skillvc.evals.task import Task
 from skillvc.models.prompts import load_prompt
 
-score = score_calls
 environment = bfcl_turns.Simulation
 
 _PYTHON = ("simple_python", "multiple", "parallel", "parallel_multiple")

@@ -38,7 +38,7 @@ def _calls_fault(calls: list[Call], truth: Sequence[Mapping[str, Allowed]], func
     unmatched = list(calls)
     for wanted in truth:
         [(name, allowed)] = wanted.items()
-        schema = next((each["parameters"] for each in functions if each["name"] == name), {})
+        schema: Any = next((each["parameters"] for each in functions if each["name"] == name), {})
         faults = {
             index: _arguments_fault(call.arguments, allowed, schema)
             for index, call in enumerate(unmatched)
@@ -74,7 +74,7 @@ def _value_fits(value: Any, allowed: Sequence[Any], schema: Mapping[str, Any]) -
     if declared is dict:
         return any(_dict_fits(value, option) for option in allowed)
     if element is dict:
-        return any(len(value) == len(option) and all(map(_dict_fits, value, option)) for option in allowed)
+        return any(_dicts_fit(value, option) for option in allowed)
     if declared is list:
         return _folded_all(value) in map(_folded_all, allowed)
     return _folded(value) in _folded_all(allowed)
@@ -91,6 +91,10 @@ def _type_fits(value: Any, allowed: Sequence[Any], declared: type, element: type
 
 def _written_type(allowed: Sequence[Any]) -> type | None:
     return next((type(option) for option in allowed if option != _OMITTED), None)
+
+
+def _dicts_fit(values: Any, allowed: Any) -> bool:
+    return len(values) == len(allowed) and all(map(_dict_fits, values, allowed))
 
 
 def _dict_fits(value: Any, allowed: Any) -> bool:

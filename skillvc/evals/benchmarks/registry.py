@@ -1,6 +1,6 @@
-"""The benchmarks by name. Each is a module with `load`, and with `score` or `environment`."""
+"""The benchmarks by name. Each is a module with `load`, and with `environment` if it is played."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -10,7 +10,7 @@ from skillvc.core.errors import SkillvcError
 
 if TYPE_CHECKING:
     from skillvc.evals.environments import Environment
-    from skillvc.evals.task import Attempt, Grade, Task
+    from skillvc.evals.task import Task
 
 BENCHMARKS = ("searchqa", "officeqa", "alfworld", "spreadsheetbench", "bfcl")
 _SIGNS = {
@@ -36,11 +36,6 @@ def load_benchmark(name: str, path: Path, categories: Sequence[str]) -> list["Ta
         )
     tasks: list[Task] = _module(name).load(path, [category.casefold() for category in categories])
     return tasks
-
-
-def benchmark_scorer(name: str) -> Callable[["Task", "Attempt"], "Grade"]:
-    score: Callable[[Task, Attempt], Grade] = _module(name).score
-    return score
 
 
 def open_environment(task: "Task") -> "Environment":

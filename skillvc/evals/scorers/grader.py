@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from skillvc.core.errors import SkillvcError
-from skillvc.evals.benchmarks.registry import benchmark_scorer
+from skillvc.evals.benchmarks import officeqa, searchqa
+from skillvc.evals.benchmarks.bfcl_match import score_calls
+from skillvc.evals.benchmarks.workbooks import score_workbooks
 from skillvc.evals.process import Shell
 from skillvc.evals.scorers import text
 from skillvc.evals.scorers.calls import function_call
@@ -24,7 +26,11 @@ _BY_RULE: dict[str, Callable[[Task, Attempt], Grade]] = {
     "regex": text.regex,
     "function-call": function_call,
     TRIGGER: score_trigger,
+    "bfcl": score_calls,
+    "searchqa": searchqa.score,
+    "officeqa": officeqa.score,
 }
+_BY_PROGRAM = {"command": score_by_command, "spreadsheetbench": score_workbooks}
 
 
 class Grader:
@@ -71,8 +77,6 @@ class Grader:
     def _by_rule(self, task: Task, attempt: Attempt) -> Grade:
         if attempt.reward is not None:
             return Grade(attempt.reward, "" if attempt.reward == 1 else attempt.answer)
-        if task.scorer == "command":
-            return score_by_command(self._shell, task, attempt)
-        if task.scorer in _BY_RULE:
-            return _BY_RULE[task.scorer](task, attempt)
-        return benchmark_scorer(task.scorer)(task, attempt)
+        if task.scorer in _BY_PROGRAM:
+            return _BY_PROGRAM[task.scorer](self._shell, task, attempt)
+        return _BY_RULE[task.scorer](task, attempt)
