@@ -11,13 +11,24 @@ OFFLINE = "offline"
 Level = Literal["pattern", "skill-insight", "domain-insight", "rule"]
 LEVELS: tuple[Level, ...] = ("pattern", "skill-insight", "domain-insight", "rule")
 
+# The decisions that the bank itself acts on.
+RETIRE = "retire"  # this version of an entry lost its evidence; the idea may come back
+FORGET = "forget"  # a person withdrew an idea or a source, in every version
+RESTORE = "restore"  # a person added a withdrawn source again
+PURGE = "purge"  # a person removed something from the bank's history
+REDACT = "redact"  # a purge reached this record, or gave it a new id; any clone derives the same
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    KIND: ClassVar[str]  # the folder in the bank
+    KIND: ClassVar[str]
     IDENTITY: ClassVar[tuple[str, ...]]  # the fields that the id hashes
 
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON that only some engines write
+
+    @classmethod
+    def folder(cls) -> str:
+        return cls.KIND
 
     @cached_property
     def id(self) -> str:
@@ -129,7 +140,7 @@ class Proposal(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Decision(Record):
-    """Something decided about another record: accept, reject, revert, validate, retire or forget."""
+    """Something decided about another record: accept, reject, revert, validate, or an action above."""
 
     KIND = "decisions"
     IDENTITY = ("action", "target", "reason", "time", "details")
@@ -145,12 +156,42 @@ class Source(Record):
     """Another repository or registry that the bank has learned from, at one revision."""
 
     KIND = "sources"
-    IDENTITY = ("name", "location", "revision")
+    IDENTITY = ("name", "location", "revision", "serial")
 
     name: str
     location: str
     revision: str = ""
+    serial: int = 0  # counts this source's records, so the latest is known without a clock
     licence: str = ""
 
 
-RECORD_TYPES: tuple[type[Record], ...] = (Update, Event, Entry, Run, Proposal, Decision, Source)
+@dataclass(frozen=True, kw_only=True)
+class SharedUpdate(Update):
+    """A source's update that the user chose to share. It lies apart, so that ours stay quick to read."""
+
+    @classmethod
+    def folder(cls) -> str:
+        return "shared-updates"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedEvent(Event):
+    """An event of a `SharedUpdate`."""
+
+    @classmethod
+    def folder(cls) -> str:
+        return "shared-events"
+
+
+# What is cited comes before what cites it.
+RECORD_TYPES: tuple[type[Record], ...] = (
+    Source,
+    Update,
+    Event,
+    SharedUpdate,
+    SharedEvent,
+    Run,
+    Entry,
+    Proposal,
+    Decision,
+)

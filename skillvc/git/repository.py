@@ -1,7 +1,8 @@
 """A repository: where it is, its refs and its configuration."""
 
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 # git holds a ref's lock for milliseconds, so one this old was left by a process that was killed.
 _STALE_LOCK_SECONDS = 3.0
-_OUR_REFS = "refs/heads/skillvc/"
+_OUR_REF = re.compile(r"refs/(?:heads|remotes/.+)/skillvc/")
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,22 @@ class Repo:
         return self.common_dir / "skillvc"
 
     def git(
-        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, check: bool = True
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        check: bool = True,
+        keep_open: Sequence[int] = (),
     ) -> GitResult:
-        return run_git(arguments, self.directory, stdin=stdin, env=env, check=check, isolated=self.isolated)
+        return run_git(
+            arguments,
+            self.directory,
+            stdin=stdin,
+            env=env,
+            check=check,
+            isolated=self.isolated,
+            keep_open=keep_open,
+        )
 
     def config(self, key: str) -> str | None:
         result = self.git("config", "--get", key, check=False)
@@ -130,23 +144,24 @@ class Repo:
                 "Switch that work tree to another branch.",
             )
         change = [ref, new, old or ""] if new else ["-d", ref, old or ""]
-        for _ in range(2):
+        self.clear_stale_lock(ref)
+        for _ in range(3):
             wait = f"core.filesRefLockTimeout={int(_STALE_LOCK_SECONDS * 1000) + 200}"
             result = self.git("-c", wait, "update-ref", "-m", f"skillvc: {reason}", *change, check=False)
             if result.ok:
                 return True
             if self.refs(ref).get(ref) != old:
                 return False
-            if not self._clear_stale_lock(ref):
-                break
+            self.clear_stale_lock(ref)
         raise self._ref_error(ref, result)
 
-    def _clear_stale_lock(self, ref: str) -> bool:
+    def clear_stale_lock(self, ref: str) -> bool:
+        """Remove the lock that a killed process left on one of our refs. True when there is no lock now."""
         lock = self.common_dir / f"{ref}.lock"
         try:
-            if ref.startswith(_OUR_REFS) and time.time() - lock.stat().st_mtime > _STALE_LOCK_SECONDS:
+            if _OUR_REF.match(ref) and time.time() - lock.stat().st_mtime > _STALE_LOCK_SECONDS:
                 lock.unlink()
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             pass
         return not lock.exists()
 

@@ -1,0 +1,141 @@
+"""What purges take out of records. Every write and merge passes through it, so nothing purged returns."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields, replace
+from typing import Any, NamedTuple, TypeVar
+
+from skillvc.bank.records import PURGE, REDACT, Decision, Event, Proposal, Record, Run, Source, Update
+from skillvc.core.text import decode
+
+MARKER = "[REDACTED:purged]"
+SHORTEST_TEXT = 8
+# They tie records to git and to each other, and hold no prose.
+_LINKS = frozenset(
+    "commit path old_path old_tree new_tree update evidence supersedes target action level".split()  # noqa: SIM905
+)
+_R = TypeVar("_R", bound=Record)
+
+
+class Fingerprint(NamedTuple):
+    """Finds a text again without holding it."""
+
+    salt: str
+    digest: str
+    length: int  # in bytes
+    spaces: bool  # without any, only long words need to be searched
+
+    @classmethod
+    def of(cls, text: str) -> "Fingerprint":
+        data, salt = _to_bytes(text), os.urandom(8).hex()
+        digest = hashlib.sha256(salt.encode() + data).hexdigest()
+        return cls(salt, digest, len(data), bool(re.search(rb"\s", data)))
+
+    def remove_from(self, text: str) -> str:
+        for found in set(self._occurrences(_to_bytes(text))):
+            text = text.replace(decode(found), MARKER)
+        return text
+
+    def _occurrences(self, data: bytes) -> Iterator[bytes]:
+        salt, length = _to_bytes(self.salt), self.length
+        for stretch in set(re.findall((rb"[^\n]{%d,}" if self.spaces else rb"\S{%d,}") % length, data)):
+            for start in range(len(stretch) - length + 1):
+                if hashlib.sha256(salt + stretch[start : start + length]).hexdigest() == self.digest:
+                    yield stretch[start : start + length]
+
+
+class Censor:
+    """Applies purge decisions. Give it updates before their events."""
+
+    def __init__(self, decisions: Iterable[Decision]) -> None:
+        self.decisions = [decision for decision in decisions if decision.action in (PURGE, REDACT)]
+        self.purges = {decision.id: decision for decision in self.decisions if decision.action == PURGE}
+        self._records = set(self._listed("records"))
+        self._records |= {each.target for each in self.decisions if each.details.get("now") == each.target}
+        self._tree_pairs = set(self._listed("tree_pairs"))
+        self._sources = set(self._listed("sources"))
+        self._texts = sorted(self._fingerprints(), key=lambda text: (-text.length, text.digest))
+
+    def __bool__(self) -> bool:
+        return bool(self.purges)
+
+    def covers(self, record_id: str) -> bool:
+        """Tell whether a purge names this record, so that citing it is no fault."""
+        return record_id in self._records
+
+    def apply(self, record: Record) -> list[Record]:
+        """Give what may be stored in place of `record`: itself, nothing, or a cleaned form and a note."""
+        was_named = self.covers(record.id)
+        cleaned = self.clean(record)
+        if cleaned is None:
+            return []
+        if cleaned.id == record.id and was_named == self.covers(record.id):
+            return [cleaned]
+        return [cleaned, Decision(action=REDACT, target=record.id, details={"now": cleaned.id})]
+
+    def clean(self, record: _R) -> _R | None:
+        """Give the record without what was purged: the same object if nothing was, `None` if it all was."""
+        if not self or (isinstance(record, Decision) and record.action in (PURGE, REDACT)):
+            return record
+        source = record.name if isinstance(record, Source) else getattr(record, "source", "")
+        if source and source in self._sources:
+            return None
+        if isinstance(record, Update) and record.tree_pair in self._tree_pairs:
+            self._records.add(record.id)  # the same change, rebased or copied
+        changes = self._without_texts(record)
+        if record.id in self._records or (isinstance(record, Event) and record.update in self._records):
+            blanks = _blanks(record)
+            if blanks is None:
+                return None
+            changes |= blanks
+        changes = {name: value for name, value in changes.items() if value != getattr(record, name)}
+        return replace(record, **changes) if changes else record
+
+    def _without_texts(self, record: Record) -> dict[str, Any]:
+        names = [item.name for item in fields(record) if item.name not in _LINKS] if self._texts else []
+        return {name: self.remove_texts(getattr(record, name)) for name in names}
+
+    def remove_texts(self, value: Any) -> Any:
+        """Take the purged texts out of a string, or out of every string within a JSON value."""
+        if isinstance(value, str):
+            for text in self._texts:
+                value = text.remove_from(value)
+        elif isinstance(value, Mapping):
+            return {self.remove_texts(key): self.remove_texts(item) for key, item in value.items()}
+        elif isinstance(value, list):
+            return [self.remove_texts(item) for item in value]
+        elif isinstance(value, tuple):
+            return tuple(self.remove_texts(item) for item in value)
+        return value
+
+    def _listed(self, key: str, of: type = str) -> Iterator[Any]:
+        for purge in self.purges.values():
+            items = purge.details.get(key)
+            yield from (item for item in items if isinstance(item, of)) if isinstance(items, list) else ()
+
+    def _fingerprints(self) -> Iterator[Fingerprint]:
+        for item in self._listed("texts", dict):
+            length = item.get("length")
+            if isinstance(length, int) and SHORTEST_TEXT <= length < 2**20:
+                yield Fingerprint(
+                    str(item.get("salt")), str(item.get("digest")), length, bool(item.get("spaces"))
+                )
+
+
+def _blanks(record: Record) -> dict[str, Any] | None:
+    """A fact stays, emptied, so that it is not mined again. What has its text in its id has to go."""
+    if isinstance(record, Update):
+        return {"message": MARKER}
+    if isinstance(record, Event):
+        return {"summary": MARKER, "diff": "", "details": {}}
+    if isinstance(record, Run):
+        return {"summary": MARKER, "details": {}}
+    if isinstance(record, Proposal):
+        return {"title": MARKER, "self_items": {}, "details": {}}
+    return {"reason": MARKER} if isinstance(record, Decision) else None
+
+
+def _to_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")

@@ -1,0 +1,134 @@
+"""Sharing the bank: fetch, merge by union, push."""
+
+import random
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from skillvc.bank.merge import Merged, merge
+from skillvc.bank.purge import drop_traces
+from skillvc.bank.records import RECORD_TYPES, Record
+from skillvc.bank.store import BANK_REF, BRANCH, Bank
+from skillvc.bank.verify import Problem
+from skillvc.core.errors import SkillvcError
+from skillvc.git.remote import Remote
+
+_RACES = 30
+_REFUSALS = 3  # a push can also fail while another one holds the remote's lock
+
+
+@dataclass
+class Synced:
+    received: Counter[str] = field(default_factory=Counter)  # records by folder
+    sent: Counter[str] = field(default_factory=Counter)
+    commit: str | None = None
+    rewrote_remote: bool = False
+    left_out: list[Problem] = field(default_factory=list)
+    outgoing: dict[type[Record], set[str]] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "commit": self.commit,
+            "received": self.received,
+            "sent": self.sent,
+            "rewrote_remote": self.rewrote_remote,
+            "left_out": [problem._asdict() for problem in self.left_out],
+        }
+
+
+def sync(remote: Remote, *, push: bool = True, dry_run: bool = False, repair: bool = False) -> Synced:
+    """Bring both banks to the union of their records, trying again whenever another writer gets in first."""
+    result = Synced()
+    refused_at: Counter[str | None] = Counter()
+    for attempt in range(_RACES):
+        theirs = fetch_bank(remote)
+        their_tip = theirs.tip if theirs else None
+        merged = _merge_here(remote, theirs, result, dry_run=dry_run, repair=repair)
+        if not push:
+            result.sent, result.outgoing, result.rewrote_remote = Counter(), {}, False
+        if merged is None or dry_run:
+            return result
+        if merged.commit == their_tip or not push:
+            _track(remote, their_tip if not result.left_out else None, merged)
+            return result
+        if tracking := remote.tracking_ref(BANK_REF):
+            remote.repo.clear_stale_lock(tracking)
+        pushed = remote.push(merged.commit, BANK_REF, their_tip if merged.replaces_theirs else None)
+        if pushed.ok:
+            _track(remote, merged.commit, merged)
+            return result
+        refused_at[their_tip] += 1
+        if refused_at[their_tip] > _REFUSALS:
+            raise _refused(remote, pushed.complaint, merged)
+        time.sleep(1.1 if ".lock" in pushed.stderr else random.uniform(0, 0.05 * (attempt + 1)))
+        remote.clear_stale_lock(BANK_REF)
+    raise SkillvcError(
+        "remote-busy", f"Other clones keep moving the bank on {remote.label}.", "Run it again."
+    )
+
+
+def fetch_bank(remote: Remote) -> Bank | None:
+    """Fetch the remote's bank, if it has one. It is not checked yet."""
+    objects = remote.repo.objects
+    for _ in range(_RACES):
+        tip = remote.refs(BANK_REF).get(BANK_REF)
+        if tip is None:
+            return None
+        remote.fetch(BANK_REF)
+        if objects.has(tip):  # a purge may have replaced it meanwhile
+            listing = remote.repo.git("rev-list", "--objects", "--missing=print", "--no-walk", tip).text
+            if missing := [line[1:] for line in listing.split("\n") if line.startswith("?")]:
+                remote.fetch_blobs(missing)
+            return Bank(remote.repo, tip)
+    raise SkillvcError("unreachable", f"{remote.label} does not send its {BRANCH}.", "Run `git fsck` there.")
+
+
+def _merge_here(
+    remote: Remote, theirs: Bank | None, result: Synced, *, dry_run: bool, repair: bool
+) -> Merged | None:
+    ours = Bank(remote.repo)
+    for _ in ours.attempts():
+        if theirs and not ours.local_tip:
+            ours.start_empty()  # what the clone came with is unchecked, and older than what was just fetched
+        if ours.tip is None and theirs is None:
+            return None
+        merged = merge(ours, theirs, remote.label, repair=repair)
+        after = Bank(remote.repo, merged.commit)
+        received, outgoing = _missing_from(ours, after), _missing_from(theirs, after)
+        if dry_run or ours.swap(merged.commit, f"sync with {remote.label}"):
+            break
+    result.received.update({kind.folder(): len(ids) for kind, ids in received.items()})
+    result.sent = Counter({kind.folder(): len(ids) for kind, ids in outgoing.items()})
+    result.outgoing, result.commit, result.left_out = outgoing, merged.commit, merged.left_out
+    result.rewrote_remote = merged.replaces_theirs
+    if merged.replaces_ours and not dry_run:
+        drop_traces(remote.repo, BANK_REF)
+    return merged
+
+
+def _missing_from(bank: Bank | None, merged: Bank) -> dict[type[Record], set[str]]:
+    changed = [kind for kind in RECORD_TYPES if not bank or bank.folder_id(kind) != merged.folder_id(kind)]
+    missing = {kind: merged.ids(kind) - (bank.ids(kind) if bank else set()) for kind in changed}
+    return {kind: ids for kind, ids in missing.items() if ids}
+
+
+def _track(remote: Remote, tip: str | None, merged: Merged) -> None:
+    """Keep the remote-tracking ref true, since an old one would keep a purged history alive."""
+    ref = remote.tracking_ref(BANK_REF)
+    if ref and tip:
+        old = remote.repo.refs(ref).get(ref)
+        if old and old != tip:
+            remote.repo.move_ref(ref, tip, old, "sync")
+        if Bank(remote.repo, merged.commit).censor:
+            drop_traces(remote.repo, ref)
+
+
+def _refused(remote: Remote, complaint: str, merged: Merged) -> SkillvcError:
+    if "refs/heads/skillvc" in remote.refs("refs/heads/skillvc"):
+        step = f"Its branch `skillvc` stops git from creating {BRANCH}: rename that branch."
+    elif merged.replaces_theirs:
+        step = f"A purge has to overwrite {BRANCH} there, so allow one forced push to it."
+    else:
+        step = "Your own bank is up to date. Fix that and run it again, or use --no-push."
+    return SkillvcError("push-refused", f"{remote.label} refused the bank: {complaint}.", step)

@@ -1,0 +1,88 @@
+"""`skillvc sync`."""
+
+from collections import Counter
+
+import click
+
+from skillvc.bank.exposure import Exposure, exposure
+from skillvc.bank.store import Bank
+from skillvc.bank.sync import Synced, sync
+from skillvc.cli.output import emit_json, json_option, say, warn
+from skillvc.core.ids import short
+from skillvc.core.text import one_line, plural
+from skillvc.git.remote import Remote
+from skillvc.history.workspace import Workspace
+
+_ITEMS_SHOWN = 10
+
+
+@click.command("sync")
+@click.argument("remote_name", metavar="[REMOTE]", required=False)
+@click.option(
+    "--dry-run", is_flag=True, help="Show what would be received and become visible; change nothing."
+)
+@click.option("--no-push", is_flag=True, help="Only receive, as with read-only access.")
+@click.option("--repair", is_flag=True, help="Leave out what is damaged in the remote's bank, and go on.")
+@json_option
+def command(remote_name: str | None, dry_run: bool, no_push: bool, repair: bool, as_json: bool) -> None:
+    """Share the bank with REMOTE (default: origin): fetch, merge by union, push.
+
+    \b
+    Example:
+      skillvc sync --dry-run
+    """
+    remote = Remote.find(Workspace.open().repo, remote_name)
+    result = sync(remote, push=not no_push, dry_run=dry_run, repair=repair)
+    shown = exposure(remote, Bank(remote.repo, result.commit), result.outgoing) if dry_run else None
+    for problem in result.left_out[:_ITEMS_SHOWN]:
+        warn(f"warning: left out of {problem.path}: {problem.message}")
+    if as_json:
+        emit_json(
+            result.to_json()
+            | {"remote": remote.label, "dry_run": dry_run}
+            | (shown.to_json() if shown else {})
+        )
+        return
+    _print_counts(result, remote.label, dry_run)
+    if shown:
+        _print_exposure(shown, remote.label)
+
+
+def _print_counts(result: Synced, remote: str, dry_run: bool) -> None:
+    if result.commit is None:
+        say(f"Neither this clone nor {remote} has a bank yet. `skillvc mine` starts one.")
+    elif not result.received and not result.sent and not result.rewrote_remote:
+        say(f"Nothing to exchange with {remote}.")
+    if result.received:
+        say(f"{'Would receive' if dry_run else 'Received'} {_counted(result.received)} from {remote}.")
+    if result.sent:
+        say(f"{'Would send' if dry_run else 'Sent'} {_counted(result.sent)} to {remote}.")
+    if result.rewrote_remote:
+        say(f"A purge {'would replace' if dry_run else 'replaced'} the history of the bank on {remote}.")
+
+
+def _print_exposure(shown: Exposure, remote: str) -> None:
+    sections = {
+        f"The diffs and messages of commits that are not on {remote}": [
+            f"{short(update.commit)} {update.subject}" for update in shown.unpushed
+        ],
+        "Excerpts of runs": [f"{short(run.id)} {run.kind}: {run.summary or run.key}" for run in shown.runs],
+        "The titles of proposals": [f"{short(each.id)} {each.title}" for each in shown.proposals],
+        "The reasons for decisions": [
+            f"{short(each.id)} {each.action}: {each.reason}" for each in shown.reasons
+        ],
+        "The locations of sources": shown.sources,
+    }
+    for title, items in sections.items():
+        if items:
+            say(f"\n{title} would become visible ({len(items):,}):", bold=True)
+            for item in items[:_ITEMS_SHOWN]:
+                say(f"  {one_line(item, 100)}")
+            if len(items) > _ITEMS_SHOWN:
+                say(f"  ... and {len(items) - _ITEMS_SHOWN:,} more; --json lists them all")
+
+
+def _counted(records: Counter[str]) -> str:
+    nouns = {folder: folder.replace("-", " ") for folder in records}
+    singular = {folder: "entry" if noun == "entries" else noun[:-1] for folder, noun in nouns.items()}
+    return ", ".join(plural(count, singular[folder], nouns[folder]) for folder, count in records.items())
