@@ -12,7 +12,7 @@ from skillvc.core.text import plural
 from skillvc.distill.model.hunks import Part, Piece, read_parts, within_bundle
 from skillvc.distill.model.replies import each_item, look_up, sentence
 from skillvc.git.objects import MissingObject
-from skillvc.history.extract import _capped_diff
+from skillvc.history.extract import capped_diff
 from skillvc.history.labels import component
 from skillvc.history.scan import scan
 from skillvc.history.timeline import Change, Timeline
@@ -118,7 +118,7 @@ def _event(engine: str, pieces: Mapping[str, Piece], item: Mapping[str, Any]) ->
     if operation == intent:
         raise BadReply("`operation` and `intent` must be two different sentences")
     passages = list({id(piece.passage): piece.passage for piece in cited}.values())
-    diff, omitted = _capped_diff(Unit("section", passages))
+    diff, omitted = capped_diff(Unit("section", passages))
     first = passages[0]
     components = {component(within_bundle(p.file.path, update), p.place.in_frontmatter) for p in passages}
     return Event(
