@@ -3,12 +3,16 @@
 import codecs
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any
+
+import orjson
 
 from skillvc.core.text import decode_document
 from skillvc.trajectories.model import Notice
 
 MAX_BYTES = 256 * 1024 * 1024
+_USUAL_BYTES = 1024 * 1024
 _LINE_FILES = (".jsonl", ".ndjson")
 
 
@@ -21,7 +25,8 @@ def read_values(location: str, stream: IO[bytes], notices: list[Notice]) -> Iter
             return
         data = head + stream.read(MAX_BYTES)
     else:
-        data = stream.read(MAX_BYTES + 1)
+        data = stream.read(_USUAL_BYTES)  # a read allocates all that it asks for
+        data += stream.read(MAX_BYTES) if len(data) == _USUAL_BYTES else b""
     if len(data) > MAX_BYTES:
         raise ValueError(f"larger than {MAX_BYTES // 2**20} MiB")
     try:
@@ -59,6 +64,9 @@ def _lines(location: str, lines: Iterator[bytes], notices: list[Notice]) -> Iter
 
 
 def _parse(data: bytes) -> Any:
+    # orjson is three times as fast, but refuses a BOM, UTF-16, NaN and a lone surrogate.
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(data)
     try:
         return json.loads(data)
     except UnicodeDecodeError:

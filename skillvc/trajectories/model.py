@@ -17,6 +17,10 @@ class Step(NamedTuple):
     kind: Kind | None = None
     target: str = ""
 
+    @property
+    def is_command(self) -> bool:
+        return bool(self.command) or self.kind is None
+
 
 @dataclass(kw_only=True, slots=True)
 class Trajectory:

@@ -16,6 +16,7 @@ from skillvc.core.text import decode_document, one_line
 from skillvc.trajectories.model import Notice, Trajectory
 from skillvc.trajectories.reports import read_report
 
+EVERY_OTHER = "*"  # as an issue: the runs that no row names
 _COLUMNS = {
     "file": ("file", "path", "trajectory", "session", "session_id"),
     "issue": ("issue", "instance_id", "issue_id", "instance", "task", "task_id", "id"),
@@ -79,7 +80,7 @@ def apply_table(
         for key in {run.issue, run.session, name, name.partition(".")[0]} - {""}:
             by_name[key].append(run)
     said: dict[str, set[bool]] = defaultdict(set)
-    for row in rows:
+    for row in (row for row in rows if row.issue != EVERY_OTHER):
         named = by_name.get(basename(row.file) or row.issue) or by_name.get(row.issue, [])
         found = [run for run in named if _fits(row, run)]
         if len({run.setup for run in found}) > 1 and len({run.digest for run in found}) > 1:
@@ -93,6 +94,10 @@ def apply_table(
             run.repository = row.repository or run.repository
             if row.passed is not None:
                 said[run.digest].add(row.passed)
+    for row in (row for row in rows if row.issue == EVERY_OTHER and row.passed is not None):
+        # Across setups it would fail the very runs whose passes were ambiguous.
+        if len({run.setup for run in runs if _fits(row, run)}) == 1:
+            said |= {r.digest: {bool(row.passed)} for r in runs if r.digest not in said and _fits(row, r)}
     return said
 
 
@@ -158,6 +163,8 @@ def _json_rows(text: str) -> Iterator[tuple[str, object]]:
         return
     if report := read_report(document, ""):
         document = dict.fromkeys(sorted(report.ungraded), False) | report.verdicts
+        if report.attempts is None:
+            document[EVERY_OTHER] = False
     for key, value in document.items():
         if not isinstance(value, dict):
             yield key, {"file" if "/" in key or ".json" in key else "issue": key, "passed": value}

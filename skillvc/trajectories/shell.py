@@ -1,0 +1,77 @@
+"""Splitting a command line into its simple commands, with tree-sitter's grammar for bash."""
+
+from dataclasses import dataclass
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+_PARSER = Parser(Language(tree_sitter_bash.language()))
+_LONGEST_LINE = 200_000
+_DEEPEST = 200
+_QUOTED = ("string", "raw_string")
+_NOT_WORDS = ("variable_assignment", "herestring_redirect", "comment")
+_NOT_RUN = ("comment", "declaration_command", "unset_command", "test_command", "function_definition")
+_WRITING = (">", ">>", ">|", "&>", "&>>")
+
+
+@dataclass(slots=True)
+class SimpleCommand:
+    words: list[str]
+    is_piped: bool  # it reads what the command before it wrote
+    quoted: str = ""  # its first quoted word
+    writes: str = ""  # the file that its output goes to
+    document: str = ""  # its here-document
+
+
+def split_commands(line: str) -> list[SimpleCommand]:
+    """List the commands in the order written. Text that does not parse still gives what can be read."""
+    source = line[:_LONGEST_LINE].encode("utf-8", "replace")
+    commands: list[SimpleCommand] = []
+    _visit(_PARSER.parse(source).root_node, source, commands, False, 0)
+    return commands
+
+
+def _visit(node: Node, source: bytes, found: list[SimpleCommand], is_piped: bool, depth: int) -> None:
+    kind = node.type
+    if kind == "command":
+        found.append(_command(node, source, is_piped))
+    elif kind == "file_redirect":
+        if found:
+            _redirect(node, source, found[-1])
+    elif kind == "heredoc_redirect":
+        # The grammar puts the rest of the line, such as `&& next`, inside the here-document's node.
+        reader = found[-1] if found else SimpleCommand([], False)
+        for child in node.named_children:
+            if child.type == "heredoc_body":
+                reader.document = _text(child, source)
+            else:
+                _visit(child, source, found, child.type == "pipeline", depth + 1)
+    elif kind not in _NOT_RUN and depth < _DEEPEST:
+        for child in node.named_children:
+            _visit(child, source, found, is_piped, depth + 1)
+            is_piped = is_piped or kind == "pipeline"
+
+
+def _command(node: Node, source: bytes, is_piped: bool) -> SimpleCommand:
+    command = SimpleCommand([], is_piped)
+    for child in node.named_children:
+        kind = child.type
+        if kind in _QUOTED:
+            command.words.append(word := _text(child, source)[1:-1])
+            command.quoted = command.quoted or word
+        elif kind == "file_redirect":
+            _redirect(child, source, command)
+        elif kind not in _NOT_WORDS:
+            command.words.append(_text(child, source))
+    return command
+
+
+def _redirect(node: Node, source: bytes, command: SimpleCommand) -> None:
+    operator, *rest = node.children
+    if operator.type in _WRITING and rest:
+        path = _text(rest[0], source).strip("'\"")
+        command.writes = command.writes if path.startswith("/dev/") else path
+
+
+def _text(node: Node, source: bytes) -> str:
+    return source[node.start_byte : node.end_byte].decode("utf-8", "replace")
