@@ -55,7 +55,7 @@ class Censor:
         self._records = set(self._listed("records"))
         self._records |= {each.target for each in self.decisions if each.details.get("now") == each.target}
         self._tree_pairs = set(self._listed("tree_pairs"))
-        self._sources = set(self._listed("sources"))
+        self.sources = set(self._listed("sources"))
         self._texts = sorted(self._fingerprints(), key=lambda text: (-text.length, text.digest))
 
     def __bool__(self) -> bool:
@@ -80,7 +80,7 @@ class Censor:
         if not self or (isinstance(record, Decision) and record.action in (PURGE, REDACT)):
             return record
         source = record.name if isinstance(record, Source) else getattr(record, "source", "")
-        if source and source in self._sources:
+        if source and source in self.sources:
             return None
         if isinstance(record, Update) and record.tree_pair in self._tree_pairs:
             self._records.add(record.id)  # the same change, rebased or copied

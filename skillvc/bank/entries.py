@@ -92,10 +92,6 @@ class Revision:
         self.records.append(stored)
         return stored
 
-    def engines(self, source: str) -> list[str]:
-        """Name the engines that have entries from that source."""
-        return sorted(engine for engine, origin in self._before if origin == source)
-
     def retire_the_rest(self, engine: str, levels: Iterable[str], source: str = "") -> None:
         """Retire that engine's standing entries at those levels that were not `put` again."""
         wanted = set(levels)
@@ -122,9 +118,5 @@ def _is_idea(value: object) -> bool:
 
 
 def _says_the_same(old: Entry, new: Entry) -> bool:
-    return (old.content, old.applicability, old.evidence, old.support) == (
-        new.content,
-        new.applicability,
-        new.evidence,
-        new.support,
-    )
+    said = ("content", "applicability", "evidence", "support", "scope")
+    return all(getattr(old, name) == getattr(new, name) for name in said)
