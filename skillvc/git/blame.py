@@ -43,6 +43,13 @@ def blame_line(repo: Repo, path: str, line: int) -> Origin:
     )
 
 
+def last_changed_by(repo: Repo, commit: str, path: str, line: int) -> str:
+    """Give the commit that wrote a line as it stands at `commit`; nothing if git cannot tell."""
+    arguments = ["blame", "--porcelain", "--no-textconv", f"-L{line},{line}", commit, "--", path]
+    # In a partial clone blame would fetch every version of the file.
+    return repo.git(*arguments, env={"GIT_ALLOW_PROTOCOL": "none"}, check=False).text.partition(" ")[0]
+
+
 def earlier_commits(repo: Repo, origin: Origin) -> list[str]:
     """List the commits that wrote the line's earlier wordings, newest first."""
     if origin.commit is None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import pygit2
+from pygit2 import Oid
 
 from skillvc.git.objects import MissingObject
 from skillvc.git.repository import Repo
@@ -25,7 +26,7 @@ def replay(repo: Repo, base: str, changed: str, onto: str) -> Merged:
     repository = pygit2.Repository()
     repository.set_odb(pygit2.Odb(str(repo.objects_dir)))
     try:
-        index = repository.merge_trees(*(pygit2.Oid(hex=tree) for tree in (base, onto, changed)))
+        index = repository.merge_trees(Oid(hex=base), Oid(hex=onto), Oid(hex=changed))
         if index.conflicts is None:
             return Merged(str(index.write_tree(repository)))
     except (KeyError, OSError, pygit2.GitError) as error:

@@ -1,0 +1,1 @@
+"""Replaying the past: what would have been proposed, and what the maintainers then did."""

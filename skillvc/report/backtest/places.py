@@ -1,0 +1,176 @@
+"""Following one place that a proposal would have changed, commit by commit, until its defect ends.
+
+What the files say decides. That a finding has gone proves nothing, since a check can lose sight of it.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Literal
+
+from skillvc.checks.findings import Finding
+from skillvc.core.paths import basename, join, parent
+from skillvc.core.text import decode
+from skillvc.git.values import Mode
+from skillvc.history.workspace import Workspace
+from skillvc.proposals.edit import changed_lines
+from skillvc.report.backtest.replay import Point
+from skillvc.skill.bundles import owning_bundle
+from skillvc.skill.edits import apply_edits
+from skillvc.skill.fields import BadYaml, parse_fields
+from skillvc.skill.frontmatter import find_frontmatter
+
+Ending = Literal["same-fix", "other-fix", "deleted", "became-right"]
+_PLACEMENT = ("byte-order-mark", "frontmatter-not-first")
+_QUOTING = ("invalid-yaml", "truncated-value", "field-type")
+_SAME_LINE = 0.6
+_UNREADABLE = object()
+
+
+@dataclass
+class Place(ABC):
+    finding: Finding
+    path: str  # where the file is now
+
+    def follow(self, before: Point, now: Point) -> Ending | None:
+        """Move on by one commit, and tell how the defect ended if it did."""
+        old_path, self.path = self.path, now.moves.get(self.path, self.path)
+        new = _text(now.workspace, self.path)
+        if new is None:
+            return "deleted"
+        return self._judge(before, now, old_path, _text(before.workspace, old_path) or "", new)
+
+    @abstractmethod
+    def _judge(self, before: Point, now: Point, old_path: str, old: str, new: str) -> Ending | None: ...
+
+
+@dataclass
+class Reference(Place):
+    """A line that names a file or a skill wrongly."""
+
+    line: str
+
+    def _judge(self, before: Point, now: Point, old_path: str, old: str, new: str) -> Ending | None:
+        gone, come = changed_lines(old, new)
+        if self.line not in gone:
+            return (
+                "became-right" if self._holds(now, self.path) and not self._holds(before, old_path) else None
+            )
+        wrong, right = self.finding.subject, self.finding.replacement
+        likeness = {later: _likeness(self.line, later, wrong, right) for later in come}
+        later = max(likeness, key=lambda line: likeness[line], default="")
+        if likeness.get(later, 0) < _SAME_LINE:
+            return "deleted"
+        # `./references/a.md` and `references/a.md` are one fix.
+        spelling = right.removeprefix("./")
+        fewer = _count(wrong, later) < _count(wrong, self.line)
+        if _count(spelling, later) > _count(spelling, self.line) or (fewer and _count(spelling, later)):
+            return "same-fix"
+        self.line = later
+        return "other-fix" if fewer else None
+
+    def _holds(self, point: Point, path: str) -> bool:
+        """Tell whether what the line names exists."""
+        workspace, named = point.workspace, self.finding.subject
+        bundles = {bundle.path for bundle in workspace.bundles}
+        if self.finding.code == "renamed-skill":
+            return named in map(basename, bundles)
+        folders = filter(None, (parent(path), owning_bundle(path, bundles), "."))
+        return any(workspace.tree.resolve(join(folder, named)) for folder in folders)
+
+
+@dataclass
+class ListEntry(Place):
+    """A list that lacks a skill."""
+
+    manifest: str
+
+    def _judge(self, before: Point, now: Point, old_path: str, old: str, new: str) -> Ending | None:
+        self.manifest = now.moves.get(self.manifest, self.manifest)
+        if now.workspace.tree.mode(self.manifest) is None:
+            return "became-right"  # the skill went, and was never listed
+        name = basename(parent(self.manifest))
+        entry = re.compile(rf'["/]{re.escape(name)}(?:/|/SKILL\.md)?"')
+        if len(entry.findall(new)) > len(entry.findall(old)):
+            return "same-fix" if name == self.finding.subject else "other-fix"
+        names = [bundle.folder_name for bundle in now.workspace.bundles]
+        return None if old == new or any(_count(other, new) for other in names) else "deleted"
+
+
+@dataclass
+class Header(Place):
+    """Frontmatter that a client cannot read as it was meant."""
+
+    def _judge(self, before: Point, now: Point, old_path: str, old: str, new: str) -> Ending | None:
+        if old == new or self._among(now.findings, self.path):
+            return None
+        if self.finding.code in _PLACEMENT:
+            return "same-fix" if new.startswith("---") else "other-fix"
+        value = _field(new, self.finding.subject)
+        if value is _UNREADABLE:
+            return None
+        edits = [edit for finding in self._among(before.exact_findings, old_path) for edit in finding.edits]
+        ours = apply_edits(before.workspace.tree, edits).get(old_path)
+        return (
+            "same-fix" if ours and _field(decode(ours.data), self.finding.subject) == value else "other-fix"
+        )
+
+    def _among(self, findings: Sequence[Finding], path: str) -> list[Finding]:
+        wanted = (path, self.finding.code, self.finding.subject)
+        return [finding for finding in findings if (finding.path, finding.code, finding.subject) == wanted]
+
+
+@dataclass
+class Script(Place):
+    """A script that is not executable."""
+
+    def _judge(self, before: Point, now: Point, old_path: str, old: str, new: str) -> Ending | None:
+        if now.workspace.tree.mode(self.path) is Mode.EXECUTABLE:
+            return "same-fix"
+        still_run = any(edit.path == self.path for finding in now.findings for edit in finding.edits)
+        return None if still_run else "other-fix"
+
+
+def places_of(workspace: Workspace, finding: Finding) -> Iterator[Place]:
+    if finding.code in (*_PLACEMENT, *_QUOTING):
+        yield Header(finding, finding.path)
+    elif finding.code == "not-executable":
+        yield Script(finding, finding.edits[0].path)
+    elif finding.code == "unlisted-skill":
+        manifests = [bundle.manifest for bundle in workspace.bundles if bundle.path == finding.bundle]
+        yield from (ListEntry(finding, finding.path, manifest) for manifest in manifests)
+    else:
+        lines = (_text(workspace, finding.path) or "").replace("\r\n", "\n").split("\n")
+        yield Reference(finding, finding.path, lines[finding.line - 1])
+
+
+def _field(text: str, key: str) -> object:
+    """Give a field as a parser reads it, however it is quoted or folded."""
+    place = find_frontmatter(text)
+    try:
+        fields = parse_fields(text[place.yaml_start : place.yaml_end]) if place else []
+    except BadYaml:
+        return _UNREADABLE
+    value = next((field.value for field in fields if field.key == key), None)
+    return " ".join(value.split()) if isinstance(value, str) else value
+
+
+def _text(workspace: Workspace, path: str) -> str | None:
+    mode = workspace.tree.mode(path)
+    return decode(workspace.tree.read(path)) if mode and mode.is_file else None
+
+
+def _likeness(line: str, later: str, wrong: str, right: str) -> float:
+    """Score a later line as this line's successor, with or without our fix."""
+    words = re.findall(r"\w+", later)
+    versions = {line, line.replace(wrong, right)}
+    return max(
+        SequenceMatcher(None, re.findall(r"\w+", text), words, autojunk=False).ratio() for text in versions
+    )
+
+
+def _count(name: str, text: str) -> int:
+    """Count whole occurrences: `review` is not in `code-review`."""
+    return len(re.findall(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text))
