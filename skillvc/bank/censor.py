@@ -7,7 +7,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any, NamedTuple, TypeVar
 
-from skillvc.bank.records import PURGE, REDACT, Decision, Event, Proposal, Record, Run, Source, Update
+from skillvc.bank.records import (
+    PURGE,
+    REDACT,
+    Decision,
+    Entry,
+    Event,
+    Proposal,
+    Record,
+    Run,
+    SharedEvent,
+    Source,
+    Update,
+)
 from skillvc.core.text import decode
 
 MARKER = "[REDACTED:purged]"
@@ -79,8 +91,7 @@ class Censor:
         """Give the record without what was purged: the same object if nothing was, `None` if it all was."""
         if not self or (isinstance(record, Decision) and record.action in (PURGE, REDACT)):
             return record
-        source = record.name if isinstance(record, Source) else getattr(record, "source", "")
-        if source and source in self.sources:
+        if not self.sources.isdisjoint(_sources_of(record)):
             return None
         if isinstance(record, Update) and record.tree_pair in self._tree_pairs:
             self._records.add(record.id)  # the same change, rebased or copied
@@ -122,6 +133,14 @@ class Censor:
                 yield Fingerprint(
                     str(item.get("salt")), str(item.get("digest")), length, bool(item.get("spaces"))
                 )
+
+
+def _sources_of(record: Record) -> list[str]:
+    if isinstance(record, Entry):
+        return record.sources
+    if isinstance(record, Source):
+        return [record.name]
+    return [record.source] if isinstance(record, Update | SharedEvent) and record.source else []
 
 
 def _blanks(record: Record) -> dict[str, Any] | None:

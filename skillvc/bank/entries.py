@@ -16,7 +16,7 @@ _Idea = tuple[str, str, str, str]
 def active_entries(bank: Bank) -> list[Entry]:
     """List the standing version of each idea, by level and then by support."""
     withdrawn = withdrawn_sources(bank)
-    standing = [entry for entry in _Ideas(bank).standing() if entry.source not in withdrawn]
+    standing = [entry for entry in _Ideas(bank).standing() if withdrawn.isdisjoint(entry.sources)]
     return sorted(standing, key=lambda entry: (LEVELS.index(entry.level), -entry.support, entry.id))
 
 
@@ -119,4 +119,5 @@ def _is_idea(value: object) -> bool:
 
 def _says_the_same(old: Entry, new: Entry) -> bool:
     said = ("content", "applicability", "evidence", "support", "scope")
-    return all(getattr(old, name) == getattr(new, name) for name in said)
+    same_domain = old.details.get("domain") == new.details.get("domain")
+    return same_domain and all(getattr(old, name) == getattr(new, name) for name in said)

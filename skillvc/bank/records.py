@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 from skillvc.core.ids import make_id
 
 OFFLINE = "offline"
+POOLED = "several sources"  # the `source` of an insight that spans them; no source can have this name
 Level = Literal["pattern", "skill-insight", "domain-insight", "rule"]
 LEVELS: tuple[Level, ...] = ("pattern", "skill-insight", "domain-insight", "rule")
 
@@ -106,6 +107,14 @@ class Entry(Record):
     supersedes: tuple[str, ...] = ()
     source: str = ""
 
+    @property
+    def sources(self) -> list[str]:
+        """Name the sources that it rests on."""
+        pooled = self.details.get("sources")
+        if self.source == POOLED and isinstance(pooled, list):
+            return list(map(str, pooled))
+        return [self.source] if self.source else []
+
 
 @dataclass(frozen=True, kw_only=True)
 class Run(Record):
@@ -177,6 +186,8 @@ class SharedUpdate(Update):
 @dataclass(frozen=True, kw_only=True)
 class SharedEvent(Event):
     """An event of a `SharedUpdate`."""
+
+    source: str = ""
 
     @classmethod
     def folder(cls) -> str:

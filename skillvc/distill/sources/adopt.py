@@ -1,6 +1,6 @@
 """Taking a source's entries into the bank, marked with where they are from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from skillvc.history.workspace import Workspace
 _R = TypeVar("_R", bound=Record)
 
 
-def adopt_entries(revision: Revision, name: str, copy: Workspace) -> list[Entry]:
+def adopt_entries(revision: Revision, name: str, copy: Workspace, domains: Mapping[str, str]) -> list[Entry]:
     """Put the source's standing entries, and retire those that it no longer has."""
     copied = _copied_commits(copy)
     new_ids: dict[str, str] = {}
@@ -28,7 +28,7 @@ def adopt_entries(revision: Revision, name: str, copy: Workspace) -> list[Entry]
         # What the source learned from its own sources is for those to supply.
         if not evidence or entry.source or is_copy:
             continue
-        if stored := revision.put(_as_foreign(entry, name, evidence)):
+        if stored := revision.put(_as_foreign(entry, name, evidence, domains.get(entry.scope, ""))):
             new_ids[entry.id] = stored.id
             adopted.append(stored)
     # A teammate's model may have distilled entries that this copy never had.
@@ -42,10 +42,10 @@ def shared_diffs(name: str, copy: Workspace, entries: list[Entry]) -> Iterator[R
     cited = {event for entry in entries if entry.level == "pattern" for event in entry.evidence}
     diffs = Diffs.read(copy.bank, cited)
     yield from (_recast(SharedUpdate, update, source=name) for update in diffs.updates.values())
-    yield from (_recast(SharedEvent, event) for event in diffs.events.values())
+    yield from (_recast(SharedEvent, event, source=name) for event in diffs.events.values())
 
 
-def _as_foreign(entry: Entry, name: str, evidence: tuple[str, ...]) -> Entry:
+def _as_foreign(entry: Entry, name: str, evidence: tuple[str, ...], domain: str) -> Entry:
     is_of_a_skill = entry.level in ("pattern", "skill-insight")
     # A published bank may have been written with no redaction at all.
     return replace(
@@ -57,6 +57,7 @@ def _as_foreign(entry: Entry, name: str, evidence: tuple[str, ...]) -> Entry:
         evidence=evidence,
         commits=tuple(f"{name}@{commit}" for commit in entry.commits if "@" not in commit),
         supersedes=(),
+        details={**entry.details, "domain": domain} if is_of_a_skill else entry.details,
     )
 
 

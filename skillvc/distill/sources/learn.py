@@ -13,6 +13,7 @@ from skillvc.core.text import plural
 from skillvc.distill.offline.run import distill_offline
 from skillvc.distill.sources.adopt import adopt_entries, shared_diffs
 from skillvc.distill.sources.copies import OURS, find_copies, own_changes
+from skillvc.distill.sources.pooling import pool_offline
 from skillvc.distill.sources.refresh import Job, Outcome, Summary
 from skillvc.history.sources.cache import choose_here, copy_path, delete_copy
 from skillvc.history.sources.locations import stored_location
@@ -72,6 +73,7 @@ def adopt_sources(
             continue
         due.append((job, summary))
     sources = _store(workspace, due, {job.name: share_diffs for job in fresh})
+    pool_offline(workspace.bank)
     entry_counts(workspace.bank)  # builds the index now, so that the next `status` is quick
     return sources
 
@@ -93,7 +95,7 @@ def _store(
 
     for job, summary in due:
         copy, before = summary.workspace(job.copy), latest.get(job.name)
-        entries = adopt_entries(revision, job.name, copy)
+        entries = adopt_entries(revision, job.name, copy, summary.domains)
         source = sources[job.name] = _source_record(job, summary, before, len(entries), sharing.get(job.name))
         records: list[Record] = [source]
         if source.details["shares_diffs"]:
@@ -121,7 +123,7 @@ def _source_record(
         details={
             "kind": job.location.kind,
             "added": earlier.get("added", time.time_ns() // 1000),
-            "skills": summary.skills,
+            "skills": len(summary.domains),
             "updates": len(summary.changes),
             "copied_updates": len(summary.copied),
             "events": summary.events,

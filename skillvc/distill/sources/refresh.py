@@ -4,9 +4,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from skillvc.bank.records import OFFLINE, Entry
+from skillvc.bank.store import Bank
 from skillvc.core.errors import SkillvcError
 from skillvc.core.files import read_cache, write_cache
+from skillvc.core.paths import basename
 from skillvc.core.text import one_line
+from skillvc.distill.domains import assign_domains, infer_domain
 from skillvc.distill.offline.run import distill_offline
 from skillvc.history.mine import mine
 from skillvc.history.sources import clawhub
@@ -34,7 +38,8 @@ class Summary:
     licence: str
     skill_licences: dict[str, str]
     has_bank: bool
-    skills: int
+    has_lessons: bool  # its published bank holds a model's entries
+    domains: dict[str, str]  # of each skill that it ever had
     events: int
     changes: dict[str, int]  # the time of each tree pair that counts as experience
     copied: list[str] = field(default_factory=list)  # the pairs that another repository supplies
@@ -95,12 +100,14 @@ def _refresh(job: Job) -> Outcome:
     licence, skill_licences = (
         (clawhub.LICENCE, {}) if job.location.kind == "clawhub" else find_licences(workspace)
     )
+    assigned, skills = assign_domains(workspace), sorted({change.skill for change in experience})
     summary = Summary(
         fetched.head,
         licence,
         skill_licences,
-        fetched.has_bank,
-        len({change.skill for change in experience}),
+        fetched.bank is not None,
+        fetched.bank is not None and _has_lessons(fetched.bank),
+        {skill: assigned.get(skill) or infer_domain(basename(skill), "") for skill in skills},
         mined.events,
         {change.update.tree_pair: change.update.time for change in experience},
         before.copied if before else [],
@@ -109,3 +116,10 @@ def _refresh(job: Job) -> Outcome:
     distill_offline(workspace)
     summary.save(job.copy)
     return Outcome(job, summary, mined.new_events, tuple(fetched.notes))
+
+
+def _has_lessons(bank: Bank) -> bool:
+    return any(
+        entry.engine != OFFLINE and entry.level == "pattern" and not entry.source
+        for entry in bank.stream(Entry)
+    )

@@ -19,13 +19,13 @@ _DEFAULT_BRANCHES = ("HEAD", "refs/heads/main", "refs/heads/master")
 
 class Fetched(NamedTuple):
     head: str
-    has_bank: bool  # it publishes one, and the copy's bank now holds its records
+    bank: Bank | None  # the one that it publishes, whose records the copy's bank now holds
     notes: list[str]
 
 
 def fetch_source(copy: Repo, location: Location) -> Fetched:
     notes: list[str] = []
-    has_bank = False
+    bank = None
     if location.kind == "clawhub":
         head = commit_versions(
             copy, clawhub.list_versions(clawhub.Address.parse(location.address, None), notes)
@@ -34,12 +34,12 @@ def fetch_source(copy: Repo, location: Location) -> Fetched:
         head = commit_versions(copy, list_archives(Path(location.address)))
     else:
         head, published = _fetch_git(Remote(copy, location.address, unattended=True))
-        has_bank = bool(head and published) and _take_bank(Bank(copy, published), notes)
+        bank = _take_bank(Bank(copy, published), notes) if published else None
     if head is None:
         what = "commits on a default branch" if location.kind == "git" else "versions that can be read"
         raise SkillvcError("empty-source", f"{location.public} has no {what}.", "Check the location.")
     set_head(copy, head)
-    return Fetched(head, has_bank, notes)
+    return Fetched(head, bank, notes)
 
 
 def set_head(copy: Repo, head: str) -> None:
@@ -71,7 +71,7 @@ def _fetch_git(remote: Remote) -> tuple[str | None, str | None]:
     raise SkillvcError("unreachable", f"{remote.label} does not send its commits.", "Try again later.")
 
 
-def _take_bank(published: Bank, notes: list[str]) -> bool:
+def _take_bank(published: Bank, notes: list[str]) -> Bank | None:
     """Start from the source's own records, so that nothing it has paid for is paid for again."""
     bank = Bank(published.repo)
     try:
@@ -82,5 +82,5 @@ def _take_bank(published: Bank, notes: list[str]) -> bool:
         if error.code not in ("damaged-bank", "newer-bank", "not-a-bank"):
             raise
         notes.append(f"its own bank was not used, and its history was mined instead. {error.message}")
-        return False
-    return True
+        return None
+    return published
