@@ -11,9 +11,9 @@ from skillvc.core.errors import SkillvcError
 if TYPE_CHECKING:
     from skillvc.evals.agents.base import Agent
     from skillvc.evals.evaluator import Evaluator
-    from skillvc.evals.process import Shell
     from skillvc.evals.suite import Suite
     from skillvc.models.model import Model
+    from skillvc.models.process import Shell
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ def open_evaluator(
     """`model` is the judge, and its budget covers the agent too. No command outlives the block."""
     from skillvc.evals.cache import AttemptCache
     from skillvc.evals.evaluator import Evaluator
-    from skillvc.evals.process import Shell
     from skillvc.evals.scorers.grader import Grader
+    from skillvc.models.process import Shell
 
     dry_run = dry_run or bool(model and model.dry_run)
     own_model = _own_model(choice, cache_dir, model, dry_run, notify)

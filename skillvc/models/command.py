@@ -2,16 +2,15 @@
 
 import os
 import re
-import signal
-import subprocess
-from contextlib import suppress
+from pathlib import Path
 
-from skillvc.core.text import decode_document
+from skillvc.models.process import Shell
 from skillvc.models.requests import ModelUnusable, Reply, Request
-from skillvc.models.transport import DEFAULT_TIMEOUT, Busy, Transport, complaint
+from skillvc.models.transport import DEFAULT_TIMEOUT, Busy, Transport
 
 _CANNOT_RUN = (126, 127)  # the shell's codes
-_PROGRAM = re.compile(r"""\s*(?:\w+=(?:"[^"]*"|'[^']*'|\S)*\s+)*("[^"]*"|'[^']*'|\S*)""")
+_WORD = r"""(?:"[^"]*"|'[^']*'|[^\s"'])"""
+_PROGRAM = re.compile(rf"\s*(?:cd\s+{_WORD}+\s*&&\s*)?(?:env\s+)?(?:\w+={_WORD}*\s+)*({_WORD}*)")
 _BUSY = re.compile(r"\b(?:429|503|529)\b|rate.?limit|overloaded", re.I)
 
 
@@ -23,50 +22,22 @@ class CommandTransport(Transport):
         self.name = f"command:{self._program}"
         self.identity = f"command {command}"
         self._command = command
-        self._timeout = timeout
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._shell = Shell(timeout, "--model-timeout")
 
     def send(self, request: Request) -> Reply:
-        # In a session of its own, Ctrl-C lets the call finish, and a time-out can end its children.
-        process = subprocess.Popen(
-            self._command,
-            shell=True,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
-        self._running.add(process)
-        try:
-            prompt = request.as_text().encode("utf-8", "replace")
-            output, errors = process.communicate(prompt, self._timeout)
-        except subprocess.TimeoutExpired:
-            _kill(process)
-            process.wait()
-            return Reply(error=f"no reply within {self._timeout:g} s (see --model-timeout)", transient=True)
-        finally:
-            self._running.discard(process)
-        if process.returncode == 0:
-            return Reply(decode_document(output))
-        said = complaint(decode_document(errors.strip() or output)[-400:]) or "no message"
-        if process.returncode in _CANNOT_RUN:
+        done = self._shell.run(self._command, Path.cwd(), os.environ, request.as_text())
+        if not done.fault:
+            return Reply(done.stdout)
+        fault = f"`{self._program}` {done.fault}"
+        if done.code in _CANNOT_RUN:
             raise ModelUnusable(
                 "model-command-missing",
-                f"Cannot run the model command `{self._program}`: {said}.",
+                f"The model command {fault}.",
                 "Install it, or correct --model-command.",
             )
-        fault = f"`{self._program}` exited with {process.returncode}: {said}"
-        if _BUSY.search(said):
+        if not done.stopped and _BUSY.search(done.fault):
             raise Busy(fault)
         return Reply(error=fault, transient=True)
 
     def abandon(self) -> None:
-        for process in list(self._running):
-            _kill(process)
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError):
-        if hasattr(os, "killpg"):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
+        self._shell.close()

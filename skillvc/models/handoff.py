@@ -24,8 +24,10 @@ class HandoffTransport(Transport):
 
     def collect(self, request: Request) -> Reply | None:
         """Read the answer, if it has been written. Its request file has then served its purpose."""
-        answer = self.folder / _answer_name(request)
-        if not answer.is_file():
+        named = self.folder / _answer_name(request)
+        forms = [named, *map(named.with_suffix, (".json", ".txt", ".md"))]
+        answer = next(filter(Path.is_file, forms), None)
+        if answer is None:
             return None
         reply = Reply(decode_document(read_input(answer)))
         with suppress(OSError):

@@ -112,10 +112,13 @@ class Model:
 
     def nothing_usable(self) -> SkillvcError:
         """The error for a command whose every question failed."""
+        remedy = "Try a stronger model, or ask again with --retry-failed."
+        if isinstance(self._transport, HandoffTransport):
+            remedy = f"Correct the answers in {self._transport.folder}, and run the command again."
         return ModelUnusable(
             "model-replies-unusable",
             f"{self.name} gave no usable reply ({self.failures[0] if self.failures else 'none was sound'}).",
-            "Nothing of it was stored. Try a stronger model, or ask again with --retry-failed.",
+            f"Nothing of it was stored. {remedy}",
         )
 
     @property

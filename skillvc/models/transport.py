@@ -10,8 +10,9 @@ from skillvc.models.requests import Reply, Request
 
 DEFAULT_TIMEOUT = 600.0
 LARGE_WINDOW = 128_000
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.I)
-_SHORTEST_KEY = 8
+_SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)(?:_ID)?$", re.I)
+# Blanking a value such as "postgres" would damage replies that merely use the word.
+_KEY_LIKE = re.compile(r"(?!/)(?:\S{12,}|(?=.*\d)\S{8,})")
 
 
 class Busy(Exception):
@@ -44,8 +45,7 @@ class Transport(ABC):
 def without_keys(text: str) -> str:
     """Blank out the keys in this process's environment, which a server or a client may echo."""
     for name, value in os.environ.items():
-        is_key = _SECRET_NAME.search(name) and len(value) >= _SHORTEST_KEY and not name.startswith("GIT_")
-        if is_key and not value.isdigit() and not value.startswith("/"):
+        if _SECRET_NAME.search(name) and _KEY_LIKE.fullmatch(value):
             text = text.replace(value, "[REDACTED:key]")
     return text
 

@@ -9,11 +9,11 @@ from skillvc.core.text import decode_document, is_binary, one_line
 from skillvc.evals.agents.tools import Toolbox, use_tools
 from skillvc.evals.benchmarks.registry import open_environment
 from skillvc.evals.environments import AgentFailed, play
-from skillvc.evals.process import Shell
 from skillvc.evals.scratch import scratch
 from skillvc.evals.task import Attempt, SkillFiles, Task
 from skillvc.evals.versions import manifest_of
 from skillvc.models.model import Model
+from skillvc.models.process import Shell
 from skillvc.models.prompts import estimate_tokens, load_prompt
 from skillvc.models.requests import Message, Request
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from skillvc.core.secrets import redact
 from skillvc.core.text import decode_document, is_binary, one_line
-from skillvc.evals.process import Shell
 from skillvc.evals.scratch import Scratch, plain_files
 from skillvc.evals.task import Attempt, SkillFiles, Step
 from skillvc.evals.transcript import shorten
 from skillvc.evals.versions import manifest_path
+from skillvc.models.process import Shell
 from skillvc.models.prompts import load_prompt
 from skillvc.models.requests import Message
 from skillvc.skill.frontmatter import read_manifest

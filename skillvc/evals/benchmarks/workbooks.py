@@ -17,8 +17,8 @@ from skillvc.core.files import read_input
 from skillvc.core.text import one_line
 from skillvc.evals.benchmarks.registry import optional_package
 from skillvc.evals.commands import quote, user_environment
-from skillvc.evals.process import Shell
 from skillvc.evals.task import Attempt, Grade, Task
+from skillvc.models.process import Shell
 
 # The data set's quotes are often unbalanced, and a sheet's name may hold commas.
 _RANGE = re.compile(r"[\s,']*(?:([^!]+?)'?!'?)?([A-Z]{1,3}\d*(?::[A-Z]{0,3}\d*)?)'?\s*(?:,|$)")

@@ -6,9 +6,9 @@ from pathlib import Path
 from skillvc.core.secrets import redact
 from skillvc.core.text import one_line
 from skillvc.evals.commands import anchor_command, user_environment
-from skillvc.evals.process import Shell
 from skillvc.evals.scratch import scratch
 from skillvc.evals.task import Attempt, Grade, Task
+from skillvc.models.process import Shell
 
 _SCORE = re.compile(r"0?\.\d+|[01](?:\.0*)?")
 _LONGEST_VARIABLE = 30_000

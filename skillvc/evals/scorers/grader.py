@@ -7,7 +7,6 @@ from skillvc.core.errors import SkillvcError
 from skillvc.evals.benchmarks import officeqa, searchqa
 from skillvc.evals.benchmarks.bfcl_match import score_calls
 from skillvc.evals.benchmarks.workbooks import score_workbooks
-from skillvc.evals.process import Shell
 from skillvc.evals.scorers import text
 from skillvc.evals.scorers.calls import function_call
 from skillvc.evals.scorers.command import score_by_command
@@ -15,6 +14,7 @@ from skillvc.evals.scorers.judge import judge_question
 from skillvc.evals.task import Attempt, Grade, Task
 from skillvc.evals.triggers import TRIGGER, score_trigger
 from skillvc.models.model import Model
+from skillvc.models.process import Shell
 from skillvc.models.turns import TURNS, start_all
 
 _BY_RULE: dict[str, Callable[[Task, Attempt], Grade]] = {

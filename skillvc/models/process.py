@@ -38,8 +38,9 @@ class Finished(NamedTuple):
 class Shell:
     """Starts commands from any thread, and ends them all when it is closed."""
 
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, timeout_flag: str = "--timeout") -> None:
         self.timeout = timeout
+        self._timeout_flag = timeout_flag
         self._running: set[subprocess.Popen[bytes]] = set()
         self._closed = False
         self._lock = threading.Lock()
@@ -93,7 +94,7 @@ class Shell:
             if process.returncode is not None:
                 return ""
             if time.monotonic() > deadline:
-                return f"timed out after {self.timeout:g} s (see --timeout)"
+                return f"timed out after {self.timeout:g} s (see {self._timeout_flag})"
 
 
 def _read(output: IO[bytes]) -> str:
