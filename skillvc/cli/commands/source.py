@@ -1,8 +1,6 @@
 """`skillvc source`."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +9,6 @@ from skillvc.bank.records import Source
 from skillvc.bank.sources import active_sources
 from skillvc.cli.output import emit_json, json_option, say, warn
 from skillvc.core.errors import EXIT_BAD_INPUT, SkillvcError
-from skillvc.core.files import read_input
 from skillvc.core.ids import short
 from skillvc.core.text import one_line, plural
 from skillvc.history.sources.cache import chosen_here, copy_path
@@ -74,14 +71,11 @@ def add(
       skillvc source add https://github.com/obra/superpowers ../team-skills
     """
     from skillvc.distill.sources.choose import jobs_to_add
-    from skillvc.history.sources.locations import read_list
+    from skillvc.history.sources.locations import listed_locations
 
-    written = [(text, Path.cwd()) for text in locations]
-    if listing is not None:
-        data = sys.stdin.buffer.read() if listing == "-" else read_input(Path(listing))
-        written += [(text, Path.cwd() / Path(listing).parent) for text in read_list(data)]
+    written = listed_locations(locations, listing)
     if not written:
-        raise click.UsageError(f"{listing} lists no source." if listing else "Give a URL or a path.")
+        raise click.UsageError("Give a URL or a path.")
     workspace = Workspace.open()
     _learn(workspace, *jobs_to_add(workspace, written, name, registry), **how)
 

@@ -16,7 +16,11 @@ _CHOSEN_FILE = "skillvc-sources"
 
 
 def copy_path(repo: Repo, location: str) -> Path:
-    return repo.cache_dir / "sources" / f"{make_id(location)}.git"
+    return repo.cache_dir / "sources" / copy_name(location)
+
+
+def copy_name(location: str) -> str:
+    return f"{make_id(location)}.git"
 
 
 def open_copy(path: Path) -> Repo:

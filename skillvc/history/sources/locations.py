@@ -1,11 +1,13 @@
 """What the user typed, as a list of sources with their kinds and names."""
 
 import re
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skillvc.core.errors import SkillvcError
+from skillvc.core.files import read_input
 from skillvc.core.ids import make_id, short
 from skillvc.core.text import decode_document, one_line
 from skillvc.git.remote import check_location, split_location, without_credentials
@@ -35,10 +37,21 @@ class Location(NamedTuple):
         return f"{host}/{_stem(path.strip('/'))}".casefold()
 
 
-def read_list(data: bytes) -> list[str]:
+def listed_locations(arguments: Iterable[str], listing: str | None) -> list[tuple[str, Path]]:
+    """Gather locations from the command line and from a list, each with the folder that it is relative to."""
+    written = [(text, Path.cwd()) for text in arguments]
+    if listing is None:
+        return written
+    listed = _read_list(sys.stdin.buffer.read() if listing == "-" else read_input(Path(listing)))
+    if not listed:
+        raise SkillvcError("empty-list", f"{listing} lists no source.", "Write one URL or path a line.")
+    return written + [(text, Path.cwd() / Path(listing).parent) for text in listed]
+
+
+def _read_list(data: bytes) -> list[str]:
     """Read one location a line. Blank lines and `#` comments are passed over."""
     lines = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in decode_document(data).split("\n"))
-    return [line[1:-1] if line[0] == line[-1] and line[0] in "\"'" else line for line in lines if line]
+    return [re.sub(r"""^(["'])(.*)\1$""", r"\2", line) for line in lines if line]
 
 
 def parse_location(written: str, base: Path, registry: str | None = None) -> list[Location]:
