@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 NO_SKILLS = "No skills here: no committed folder has a SKILL.md. `skillvc demo` builds an example."
 _LESSONS_SHOWN = 3
+_OFTEN = 3
 _PUSHES = {
     "pushed": "Pushed",
     "up-to-date": "Already on the remote:",
@@ -53,7 +54,7 @@ def print_outcome(
     elif result.proposals:
         _print_proposals(result, pushed)
     else:
-        _print_nothing(workspace, request, result, is_news=bool(mined.new_commits))
+        _print_nothing(workspace, request, result)
     _print_what_is_left(request, result)
 
 
@@ -67,24 +68,23 @@ def _print_proposals(result: Proposed, pushed: Sequence[Pushed]) -> None:
     say(f"Next: `skillvc review`, or `skillvc show {first}` and `skillvc accept {first}`.")
 
 
-def _print_nothing(workspace: Workspace, request: Request, result: Proposed, is_news: bool) -> None:
+def _print_nothing(workspace: Workspace, request: Request, result: Proposed) -> None:
     skills = plural(len(request.bundles), "skill")
     if result.drafts:
         say(f"Nothing new to propose in {skills}: what was found has been decided on, or failed validation.")
     else:
         say(f"Nothing to propose in {skills}: no fault that can be shown and repaired.")
     paths = {bundle.path for bundle in request.bundles}
-    lessons = [entry for entry in active_entries(workspace.bank) if entry.scope in paths] if is_news else []
+    lessons = [entry for entry in active_entries(workspace.bank) if entry.scope in paths]
     insights = [entry for entry in lessons if entry.level == "skill-insight"]
     # Where fixes keep landing tells a maintainer more than how often files were added.
-    insights.sort(key=lambda entry: not entry.key.endswith(":fixes"))
+    insights.sort(key=lambda entry: not entry.key.endswith(":fixes") or entry.support < _OFTEN)
     if shown := (insights or lessons)[:_LESSONS_SHOWN]:
         say("\nFrom the history (`skillvc bank list` has the rest):")
         for entry in shown:
             say_wrapped(f"{short(entry.id)}  {entry.content}", "  ")
         say()
-    if is_news:
-        say("Next: `skillvc log SKILL` shows a skill's past; `skillvc check` as a hook guards each commit.")
+    say("Next: `skillvc log SKILL` shows a skill's past; `skillvc check` as a hook guards each commit.")
 
 
 def _print_what_is_left(request: Request, result: Proposed) -> None:

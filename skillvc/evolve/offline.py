@@ -8,11 +8,14 @@ from skillvc.checks.findings import Finding
 from skillvc.checks.repairs import Repair, group_repairs
 from skillvc.checks.run import check_tree
 from skillvc.core.text import decode, one_line, wrap
+from skillvc.git.blame import last_changed_by
+from skillvc.history.scan import scan
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.draft import Draft, Passage
 from skillvc.skill.bundles import Bundle
 from skillvc.skill.edits import apply_edits
 
+_FINDINGS_TRACED = 5
 # For each kind of finding, the pattern of people repairing the same thing.
 _PRECEDENT = {
     "moved-file": "update-path",
@@ -79,10 +82,25 @@ def _draft(workspace: Workspace, repair: Repair) -> Draft:
         self_items={
             tag: one_line(f"finding {group[0].code} in {group[0].path}") for tag, group in tagged.items()
         },
-        sources=repair.commits,
+        sources=repair.commits or _introduced_by(workspace, repair.findings),
         kind=repair.cause.partition(":")[0],
         passages={tag: _passages(workspace, group) for tag, group in tagged.items()},
     )
+
+
+def _introduced_by(workspace: Workspace, findings: Sequence[Finding]) -> list[str]:
+    """Find the commits that wrote the faulty lines, or that added the skill which a list lacks."""
+    commits = []
+    for finding in findings[:_FINDINGS_TRACED]:
+        if finding.code == "unlisted-skill":
+            commits += [t.commit for t in scan(workspace) if t.path == finding.bundle != t.old_path][-1:]
+        else:
+            commits.append(last_changed_by(workspace.repo, workspace.head, finding.path, finding.line))
+    return [
+        commit
+        for commit in dict.fromkeys(commits)
+        if commit and commit not in workspace.repo.shallow_boundary
+    ]
 
 
 def _by_file(findings: Sequence[Finding]) -> list[list[Finding]]:

@@ -22,7 +22,7 @@ def scrutinise(
     """Give, for each edit, why it is dropped, or nothing. `grounds` has the evidence behind a tag."""
     shown = {f"C{number}": _show(f"C{number}", edit, grounds) for number, edit in enumerate(edits, 1)}
     quotes = [edit.candidate.quote for edit in edits if edit.candidate.quote]
-    asked: list[tuple[Sequence[str], Question[_Objections]]] = []
+    asked: list[tuple[list[str], Question[_Objections]]] = []
     for stage, verdict in [("attribute", "realised"), ("doubt", "merge")][: 1 + options.sceptical]:
         instructions = load_prompt(__package__, stage)
         room = model.room(instructions)

@@ -18,15 +18,13 @@ def skill_insights(skill: str, patterns: Sequence[Entry], changes: int) -> Itera
     )
     name = skill_label(skill)
     if fixes := [each for each in recurring if each.details["pattern"] == FIXED_SECTION]:
-        places = ", ".join(
-            f"{each.details['did'].removeprefix('fixed ')} ({each.support})" for each in fixes[:_NAMED]
-        )
-        content = f"Fixes to {name} keep returning to {plural(len(fixes), 'place')}, most often {places}."
+        places = [f"{each.details['did'].removeprefix('fixed ')} ({each.support} commits)" for each in fixes]
+        content = f"Fixes to {name} keep returning to {_some_of(places)}."
         yield _skill_insight(
             skill, "fixes", content, f"Deciding what to review or test first in {name}.", fixes
         )
     if habits := [each for each in recurring if each.details["pattern"] in PATTERNS]:
-        kinds = ", ".join(f"{each.support} {each.details['did']}" for each in habits[:_NAMED])
+        kinds = _some_of([f"{each.support} {each.details['did']}" for each in habits[:_NAMED]])
         content = f"Of {plural(changes, 'update')} to {name}, {kinds}."
         yield _skill_insight(
             skill, "habits", content, f"Judging what kind of upkeep {name} tends to need.", habits
@@ -58,6 +56,11 @@ def domain_insights(domain: str, insights: Sequence[Entry]) -> Iterator[Entry]:
             support=total,
             details={"pattern": kind},
         )
+
+
+def _some_of(phrases: Sequence[str]) -> str:
+    *first, last = [*phrases[:_NAMED], *([f"{len(phrases) - _NAMED} more"] if phrases[_NAMED:] else [])]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _skill_insight(

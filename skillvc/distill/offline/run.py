@@ -36,7 +36,7 @@ def distill_offline(workspace: Workspace) -> OfflineResult:
 
     domains = assign_domains(workspace)
     updates = Counter(change.skill for change in timeline.experience)
-    by_domain = defaultdict(list)
+    by_domain: dict[str, list[Entry]] = defaultdict(list)
     for skill, observations in _observe(workspace, timeline).items():
         patterns = put(find_patterns(skill, observations))
         domain = domains.get(skill) or infer_domain(skill_label(skill), "")
@@ -60,7 +60,7 @@ def _observe(workspace: Workspace, timeline: Timeline) -> dict[str, list[Observa
             by_update[event.update].append(
                 Observation(event.id, change, pattern, event.intent, _place(event, change.update.path))
             )
-    observations = defaultdict(list)
+    observations: dict[str, list[Observation]] = defaultdict(list)
     for update, change in changes.items():
         observations[change.skill] += sorted(by_update[update], key=lambda seen: seen.event)
     return observations

@@ -1,0 +1,74 @@
+"""The Python API. Each method returns what the command of the same name prints under `--json`.
+
+Every other module of the package is private, and may change in any release.
+"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from skillvc.bank.entries import active_entries
+from skillvc.core.errors import SkillvcError
+from skillvc.evolve.offline import find_faults
+from skillvc.evolve.propose import Request, propose
+from skillvc.git.repository import Repo
+from skillvc.history.mine import mine
+from skillvc.history.timeline import Timeline
+from skillvc.history.workspace import Workspace
+from skillvc.proposals import verdicts
+from skillvc.proposals.state import open_proposals
+from skillvc.report.entries import entry_json
+from skillvc.report.log import find_skill, log_document
+from skillvc.report.status import status_document
+
+__all__ = ["Repository", "SkillvcError"]
+Document = dict[str, Any]
+
+
+class Repository:
+    """A skill repository. Nothing here uses a model or the network."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".") -> None:
+        self._path = Repo.open(Path(path).resolve(), isolated=True).directory
+
+    def status(self) -> Document:
+        return status_document(self._workspace())
+
+    def mine(self) -> Document:
+        return mine(self._workspace())._asdict()
+
+    def log(self, skill: str | None = None) -> Document:
+        workspace = self._workspace()
+        mine(workspace)
+        timeline = Timeline(workspace)
+        return log_document(workspace, timeline, find_skill(workspace, timeline, skill) if skill else None)
+
+    def entries(self) -> Document:
+        """As `bank list`."""
+        return {"entries": [entry_json(entry) for entry in active_entries(self._workspace().bank)]}
+
+    def check(self) -> Document:
+        """Check the skills as they are committed at HEAD."""
+        return {"findings": [finding.to_json() for finding in find_faults(self._workspace())]}
+
+    def propose(self, *skills: str) -> Document:
+        workspace = self._workspace()
+        request = Request(workspace.select_all(skills))
+        mine(workspace)
+        return {"proposals": [view.to_json() for view in propose(workspace, request).proposals]}
+
+    def proposals(self) -> Document:
+        """As `review --list`."""
+        return {"proposals": [view.to_json() for view in open_proposals(self._workspace())]}
+
+    def accept(self, proposal: str) -> Document:
+        view, changed = verdicts.accept(self._workspace(), proposal)
+        return view.to_json() | {"changed": changed}
+
+    def reject(self, proposal: str, reason: str = "") -> Document:
+        view, changed = verdicts.reject(self._workspace(), proposal, reason)
+        return view.to_json() | {"changed": changed}
+
+    def _workspace(self) -> Workspace:
+        # A new one each time, since HEAD and the bank move between calls.
+        return Workspace(Repo.open(self._path, isolated=True))
