@@ -1,0 +1,1 @@
+"""Base evolvers: the methods that turn an agent's runs into a self proposal, and decide what is kept."""
