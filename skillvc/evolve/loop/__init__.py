@@ -1,0 +1,1 @@
+"""The closed loop of VCE-Skill: run, propose, fuse, validate, adapt."""

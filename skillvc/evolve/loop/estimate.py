@@ -1,0 +1,73 @@
+"""What an evolution would cost, from sizes alone. Nothing runs, and nothing cached is deducted."""
+
+from statistics import fmean
+from typing import NamedTuple
+
+from skillvc.core.text import decode, is_binary
+from skillvc.evals.splits import split_tasks
+from skillvc.evolve.bundle_text import MAX_BUNDLE_TOKENS
+from skillvc.evolve.evolvers.registry import find_evolver
+from skillvc.evolve.loop.plan import Plan
+from skillvc.evolve.loop.subject import Subject
+from skillvc.models.prompts import estimate_tokens
+
+_CALL_TOKENS = 1500  # an optimiser's instructions and reply
+_EXPERIENCE_TOKENS = 9000  # the shortlist, and the precedents of what is selected
+_ANSWER_TOKENS = 200
+
+
+class Cost(NamedTuple):
+    rollouts: int = 0
+    agent_tokens: int = 0  # for one turn a task
+    calls: int = 0
+    optimiser_tokens: int = 0
+
+    def plus(self, other: "Cost", times: int = 1) -> "Cost":
+        return Cost(*(mine + theirs * times for mine, theirs in zip(self, other, strict=True)))
+
+    def __str__(self) -> str:
+        return (
+            f"{self.rollouts:,} agent runs ({self.agent_tokens:,} tokens, at one turn each)"
+            f" and {self.calls:,} optimiser calls ({self.optimiser_tokens:,} tokens)"
+        )
+
+
+class Estimate(NamedTuple):
+    fixed: Cost  # the starting skill on validation, and both versions on test
+    iteration: Cost
+
+    def total(self, iterations: int) -> Cost:
+        return self.fixed.plus(self.iteration, iterations)
+
+    def iterations_within(self, tokens: int, agent_counts: bool) -> int:
+        """`agent_counts` is false for a command, whose tokens no budget of ours can see."""
+        fixed, each = (cost.optimiser_tokens + agent_counts * cost.agent_tokens for cost in self)
+        return max(0, (tokens - fixed) // each)
+
+
+def estimate(subject: Subject, plan: Plan, uses_experience: bool) -> Estimate:
+    splits = split_tasks(subject.suite.tasks, plan.seed, plan.shares)
+    evolver = find_evolver(plan.evolver)
+    batch = min(plan.batch_size or evolver.BATCH_SIZE, len(splits.train))
+    skill, run = _sizes(subject)
+    # Rewriting and attribution always run; selection and fusion only with experience.
+    calls = -(-evolver.CALLS_PER_ITERATION * batch // evolver.BATCH_SIZE) + 2 + 2 * uses_experience
+    tokens = calls * (skill + _CALL_TOKENS) + batch * run + uses_experience * _EXPERIENCE_TOKENS
+    diagnosis = Cost(calls=batch, optimiser_tokens=batch * (run + _CALL_TOKENS))
+    return Estimate(
+        scoring_cost(subject, len(splits.validation) + 2 * len(splits.test)),
+        scoring_cost(subject, batch + len(splits.validation))
+        .plus(Cost(calls=calls, optimiser_tokens=tokens))
+        .plus(diagnosis, plan.diagnose),
+    )
+
+
+def scoring_cost(subject: Subject, rollouts: int) -> Cost:
+    return Cost(rollouts, rollouts * sum(_sizes(subject)))
+
+
+def _sizes(subject: Subject) -> tuple[int, int]:
+    """Give the tokens of the skill, and of an average task with its answer."""
+    texts = (decode(file.data) for file in subject.files.values() if not is_binary(file.data))
+    task = fmean(estimate_tokens(task.input) for task in subject.suite.tasks)
+    return min(sum(map(estimate_tokens, texts)), MAX_BUNDLE_TOKENS), round(task) + _ANSWER_TOKENS
