@@ -1,0 +1,1 @@
+"""Comparing methods: a grid of evolutions from one file, written up as tables."""
