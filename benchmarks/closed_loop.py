@@ -1,4 +1,4 @@
-"""One real closed loop on the BFCL sample: no skill, the starting skill, and SkillOpt alone and with experience.
+"""One real closed loop on the BFCL sample: two baselines, and SkillOpt alone and with experience.
 
 Usage: python benchmarks/closed_loop.py FOLDER FLAG...
 

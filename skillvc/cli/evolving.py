@@ -61,9 +61,7 @@ def evolve_skill(
     if evolution.errors:
         first = evolution.errors[0]
         count = plural(len(evolution.errors), "run")
-        warn(
-            f"warning: left out {count} that could not be scored. {first.task.id}: {one_line(first.error, 200)}"
-        )
+        warn(f"warning: left out {count} with no score. {first.task.id}: {one_line(first.error, 200)}")
     if as_json:
         emit_json(evolution.to_json() | {"proposal": view.id if view else None, "reason": reason})
     else:

@@ -127,7 +127,7 @@ def _library(workspace: Workspace, design: Design, benchmark: str, method: str) 
     if not library.entries:
         raise SkillvcError(
             "no-experience",
-            f"The history in {workspace.repo.directory} gives the `{method}` arm of {benchmark} nothing to draw on.",
+            f"{workspace.repo.directory} has nothing for the `{method}` arm of {benchmark} to draw on.",
             "Run `skillvc distill` there, or point `bank` at a repository whose skills have a history.",
         )
     return library

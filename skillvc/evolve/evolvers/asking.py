@@ -33,7 +33,7 @@ def question(
     salvage: Callable[[Any], T] | None = None,
     temperature: float = 0.0,
 ) -> Question[T]:
-    """Build the question in `prompts/STAGE.txt`. The skill may take half the window, and the rest is shared."""
+    """Build the question in `prompts/STAGE.txt`. The skill may take half the room; the rest is shared."""
     instructions = load_prompt(__package__, stage, **(values or {}))
     room = context.model.room(instructions)
     shown = context.show(skill, room // 2) if skill else ""

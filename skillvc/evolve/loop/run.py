@@ -49,7 +49,7 @@ class Loop:
         self._subject, self._model, self._library, self._plan = subject, model, library, plan
         self._splits = split_tasks(suite.tasks, plan.seed, plan.shares)
         evolver = find_evolver(plan.evolver)
-        key = make_id(self.setup.to_json(), evaluator._agent.identity, model.identity)
+        key = make_id(self.setup.to_json(), evaluator.identity, model.identity)
         self._trials = Trials(evaluator, plan.seed, subject.workspace.repo.cache_dir / "evolutions" / key)
         # Without the caches the same setup may take another course, so the start time is part of the id.
         self.id = make_id(key, self._trials.started)

@@ -6,7 +6,7 @@ from skillvc.core.errors import SkillvcError
 from skillvc.core.paths import is_inside, join, relative_to
 from skillvc.evals.suite import Suite
 from skillvc.evals.task import SkillFiles
-from skillvc.evals.versions import EVALS_FOLDER, digest, files_at
+from skillvc.evals.versions import EVALS_FOLDER, files_at
 from skillvc.git.values import File, Mode
 from skillvc.history.workspace import Workspace
 from skillvc.skill.bundles import Bundle
@@ -25,7 +25,7 @@ class Subject:
         self.bundle = bundle
         self.suite = suite
         every = files_at(workspace.tree, bundle, workspace.bundles)
-        self._withheld = {path for path, file in every.items() if digest(file.data) in suite.digests}
+        self._withheld = {path for path, file in every.items() if suite.holds_answers(path, file.data)}
         self.files = {path: file for path, file in every.items() if not self._holds_answers(path)}
         self._hidden = dict.fromkeys(join(bundle.path, path) for path in every.keys() - self.files.keys())
 
