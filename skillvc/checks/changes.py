@@ -56,7 +56,7 @@ def _introduced(scope: Scope, tree: GitTree, past: Past, base: str, findings: li
 
     concerned = {finding.bundle for finding in findings if scope.owner(finding.path)}
     older = check_bundles(
-        old, {b.path for b in old.bundles.values() if parent(today(b.manifest)) in concerned}
+        old, {b.path for b in old.bundles.values() if b.path in concerned or tree.mode(b.manifest) is None}
     )
     if any(scope.owner(finding.path) is None for finding in findings):
         older += check_lists(old, old.bundles.keys())
@@ -64,6 +64,21 @@ def _introduced(scope: Scope, tree: GitTree, past: Past, base: str, findings: li
     for finding in settle(old, older):
         if finding.severity != "note":
             known[_identity(finding, today(finding.path))].append(_line_text(old, finding))
+    # Frontmatter that did not parse hid the faults of its fields, and mending it does not bring them.
+    hidden = {
+        (today(b.manifest), key)
+        for b in old.bundles.values()
+        if any(f.code == "invalid-yaml" and f.path == b.manifest for f in older)
+        for key, value in old.header(b).items()
+        if (now := scope.bundles.get(parent(today(b.manifest)))) and scope.header(now).get(key) == value
+    }
+    visible = [f for f in findings if f.code == "invalid-yaml" or (f.path, f.subject) not in hidden]
+    return _unknown(scope, visible, known)
+
+
+def _unknown(
+    scope: Scope, findings: list[Finding], known: dict[tuple[str, str, str], list[str]]
+) -> list[Finding]:
     # Where a fault was repeated, the lines that did not change are the old ones.
     new = []
     for finding in sorted(findings, key=lambda f: _line_text(scope, f) not in known[_identity(f, f.path)]):

@@ -29,7 +29,7 @@ def check_placeholders(manifest: Document, profile: Profile) -> Iterator[Finding
             yield manifest.finding(
                 "argument-placeholder",
                 manifest.line_number(match.start()),
-                f"Claude Code replaces `{match[1]}` when the skill gets arguments. Move the command to a script.",
+                f"Claude Code replaces `{match[1]}` when the skill gets arguments. Use a script instead.",
                 subject=match[1],
                 severity="warning" if profile.replaces_arguments else None,
             )

@@ -46,7 +46,7 @@ def string_arrays(document: Document) -> list[list[Item]]:
 def add_beside(
     document: Document, arrays: list[list[Item]], siblings: Container[str], name: str
 ) -> tuple[Edit, str] | None:
-    """Add `name` to the arrays that hold its siblings, written as they are. `None` if its place is in doubt."""
+    """Add `name` among its siblings, written as they are. `None` if its place is in doubt."""
     group = arrays[0] if len(arrays) == 1 else _array_of_kin(arrays, name)
     array = [item for item in group or () if item.name in siblings]
     if len(array) < 2:

@@ -19,6 +19,8 @@ from skillvc.skill.bundles import Bundle
 _FEWEST_SKILLS = 6
 _MOST_MISSING = 0.15
 _ROW = re.compile(r"^[ \t]*(?:[-*+|]|\d+\.|#+|<t[dr])[^\n]*", re.M)
+_REGION_START = re.compile(r"(?i)<!--[^>\n]{0,80}\b(?:start|begin)\b")
+_REGION_END = re.compile(r"(?i)<!--[^>\n]{0,80}\bend\b")
 _UNPUBLISHED = re.compile(
     r"(?i)(?:^|[-_])(?:beta|alpha|wip|draft|internal|experimental|template|deprecated)\b|^[_.]"
 )
@@ -101,11 +103,17 @@ def _unlisted(
     is_whole = len(siblings) >= len(group) * (1 - _MOST_MISSING) - 1
     addition = add_beside(document, holders, names, bundle.folder_name) if is_whole else None
     rows = (row.start() for row in _ROW.finditer(document.text) if names & set(re.findall(r"[\w-]+", row[0])))
+    starts = [item.start for item in siblings] or list(rows) or [0]
+    middle = starts[len(starts) // 2]
+    is_filled_by_script = _REGION_START.search(document.text, 0, middle) and _REGION_END.search(
+        document.text, middle
+    )
     return document.finding(
         "unlisted-skill",
-        document.line_number(siblings[0].start if siblings else next(rows, 0)),
+        document.line_number(middle),
         f"This lists the skills in {parent(bundle.path)}/ but not {quoted(bundle.folder_name)}. Add it.",
         subject=bundle.folder_name,
+        severity="note" if is_filled_by_script else None,
         edits=addition[:1] if addition else (),
         cause=f"unlisted-skill:{bundle.folder_name}",
         replacement=addition[1] if addition else "",
@@ -152,7 +160,7 @@ def _stale_item(scope: Scope, past: Past, document: Document, item: Item) -> Fin
         + ("Remove this entry." if is_listed else f"Write {quoted(new)}."),
         subject=item.value,
         edits=[] if is_listed else [document.edit(item.start, item.end, json.dumps(new, ensure_ascii=False))],
-        cause=move_cause(scope, past, old, fate),
+        cause=move_cause(scope, past, old, fate, item.value),
         commits=fate.commits,
         replacement=new,
     )._replace(bundle=fate.now)

@@ -71,9 +71,7 @@ def check_header(scope: Scope, bundle: Bundle, header: Header) -> Iterator[Findi
         if key not in seen or _is_empty(seen[key]):
             yield _missing(header, key, seen.get(key))
     if "name" in seen and isinstance(seen["name"].value, str) and not _is_empty(seen["name"]):
-        yield from _check_name(
-            header, seen["name"], scope.root_name if bundle.path == ROOT else bundle.folder_name, profile
-        )
+        yield from _check_name(scope, header, seen["name"], bundle, profile)
         yield from _check_unique(scope, header, seen["name"], bundle)
 
 
@@ -167,12 +165,17 @@ def _check_text(header: Header, field: Field, profile: Profile) -> Iterator[Find
             yield header.fault("truncated-value", field, message)._replace(edits=edits)
 
 
-def _check_name(header: Header, field: Field, folder_name: str, profile: Profile) -> Iterator[Finding]:
-    name, folder = (unicodedata.normalize("NFKC", text) for text in (str(field.value), folder_name))
-    name = name.strip()
+def _check_name(
+    scope: Scope, header: Header, field: Field, bundle: Bundle, profile: Profile
+) -> Iterator[Finding]:
+    written = (str(field.value).strip(), scope.root_name if bundle.path == ROOT else bundle.folder_name)
+    name, folder = (unicodedata.normalize("NFKC", text) for text in written)
+    severity: Severity = "error"
     # A namespace or a vendor's prefix is published under that name, and most clients load it.
-    deliberate = name != folder and (":" in name or name.endswith(f"-{folder}")) and not profile.exact_name
-    severity: Severity = "warning" if deliberate else "error"
+    if (prefix := _prefix(name, folder)) and not profile.exact_name:
+        others = (other for other in scope.bundles.values() if other != bundle)
+        is_convention = any(_prefix(scope.name(other), other.folder_name) == prefix for other in others)
+        severity = "note" if is_convention else "warning"
     if not _is_valid_name(name):
         advice = f"Use the folder's name, {quoted(folder)}." if _is_valid_name(folder) else "Rename it."
         message = (
@@ -187,6 +190,12 @@ def _check_name(header: Header, field: Field, folder_name: str, profile: Profile
             "a skill. Rename one of them."
         )
         yield header.fault("name-mismatch", field, message, severity)
+
+
+def _prefix(name: str, folder: str) -> str:
+    if ":" in name:
+        return name.partition(":")[0]
+    return name.removesuffix(folder) if name.endswith(f"-{folder}") else ""
 
 
 def _is_valid_name(name: str) -> bool:

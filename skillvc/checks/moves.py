@@ -15,7 +15,7 @@ from skillvc.skill.bundles import owning_bundle
 def check_against_history(scope: Scope, document: Document, mention: Mention) -> Finding | None:
     past = scope.past
     found = _former_path(scope, past, document, mention) if past else None
-    if not past or not found or not _is_reference(document, mention):
+    if not past or not found or not _is_reference(scope, document, mention, found[1]):
         return None
     base, old = found
     fate = follow(scope, past, old)
@@ -34,8 +34,10 @@ def check_against_history(scope: Scope, document: Document, mention: Mention) ->
         )
     finding = repointed(document, mention, fate.now, "moved-file", f"{shown} was moved {fate.when}.", base)
     finding = finding._replace(
-        cause=move_cause(scope, past, old, fate), commits=tuple(filter(None, fate.commits))
+        cause=move_cause(scope, past, old, fate, mention.written), commits=tuple(filter(None, fate.commits))
     )
+    if old in past.former_bundles and not mention.is_link:
+        finding = finding._replace(severity="warning")  # the agent can still find the skill by its name
     if (
         is_inside(old, document.bundle)
         and not is_inside(fate.now, document.bundle)
@@ -72,12 +74,12 @@ def follow(scope: Scope, past: Past, old: str) -> Fate:
     return fate._replace(now=found) if is_newer else fate
 
 
-def move_cause(scope: Scope, past: Past, old: str, fate: Fate) -> str:
+def move_cause(scope: Scope, past: Past, old: str, fate: Fate, written: str) -> str:
     """A skill's new name is one cause, whether paths or prose still use the old one."""
     was, now = _home(scope, past, old), scope.owner(fate.now or ROOT)
     if was in past.former_bundles and now and was and basename(was) not in scope.by_folder_name:
-        heir = past.fate(past.former_bundles[was]).now
-        if heir and parent(heir) == now:
+        heir = past.fate(past.former_bundles[was])
+        if heir.now and parent(heir.now) == now and basename(was) in written:
             return f"renamed-skill:{basename(was)}"
     return f"moved-file:{fate.commits[0]}"
 
@@ -98,21 +100,24 @@ def _former_path(scope: Scope, past: Past, document: Document, mention: Mention)
         is_ours = _home(scope, past, path) or (in_bundle and mention.is_link and path == places[0][1])
         if base and path in past.deletions and is_ours:
             return base, path
-    # The file went before, or as, the skill itself moved.
+    # The file went before, or as, the skill itself was moved or renamed.
     for base, path in places if in_bundle else ():
         if base and is_inside(base, document.bundle) and is_inside(path, document.bundle):
-            for former in past.former_homes.get(basename(document.bundle), ()):
-                if (old := join(former, relative_to(path, document.bundle))) in past.deletions:
+            for former in reversed(list(past.former_bundles)):
+                old = join(former, relative_to(path, document.bundle))
+                if old in past.deletions and follow(scope, past, former).now == document.bundle:
                     return base, old
     return None
 
 
-def _is_reference(document: Document, mention: Mention) -> bool:
+def _is_reference(scope: Scope, document: Document, mention: Mention, old: str) -> bool:
     block = document.block_at(mention.start)
     if block.kind == "comment" or is_historical(document, mention.start, mention.end):
         return False
     if block.kind == "code":
-        return block.language in SHELLS and not mention.is_link
+        # Code is an example, unless it is a command that uses a file which the skill itself had.
+        is_own = is_inside(old, document.bundle) and not scope.teaches_skills(document.bundle)
+        return block.language in SHELLS and is_own and not mention.is_link
     if mention.is_link:
         return document.code_span_at(mention.start) is None
     before, after = document.around(mention.start, mention.end)

@@ -129,8 +129,8 @@ class Past:
     def _deleted_by_commit(self) -> list[tuple[str, list[str]]]:
         cache_file = self.repo.cache_dir / _CACHE_NAME
         cached = read_cache(cache_file)
-        known: dict[str, list[str]] = cached if isinstance(cached, dict) else {}
-        unread = [commit for commit in self.commits if not isinstance(known.get(commit), list)]
+        known: dict[str, list[str]] = cached if _is_sound(cached) else {}
+        unread = [commit for commit in self.commits if commit not in known]
         if unread:
             rows, complete = self.raw_changes(unread, "--diff-filter=D")
             known |= {commit: [] for commit in unread}
@@ -157,3 +157,10 @@ class Past:
             else:
                 commit = word
         return rows, result.ok
+
+
+def _is_sound(cached: object) -> bool:
+    return isinstance(cached, dict) and all(
+        isinstance(paths, list) and (not paths or all(isinstance(path, str) for path in paths))
+        for paths in cached.values()
+    )

@@ -10,7 +10,7 @@ from skillvc.checks.mentions import Mention, find_mentions, readings
 from skillvc.checks.moves import check_against_history
 from skillvc.checks.scope import Scope, ancestors
 from skillvc.checks.whereabouts import in_other_case, likely_target, repointed
-from skillvc.checks.wording import SHELLS, is_example, is_output
+from skillvc.checks.wording import SHELLS, is_example, is_output, is_placeholder
 from skillvc.core.paths import basename, is_inside, join, parent
 from skillvc.git.values import Mode
 from skillvc.skill.edits import Edit
@@ -77,12 +77,9 @@ def _wrong_case(document: Document, mention: Mention, target: str) -> Finding | 
 
 
 def _check_link(scope: Scope, document: Document, mention: Mention, is_file: bool) -> Finding | None:
-    if not is_file and not mention.path.startswith(("./", "../")):
+    if "path/to/" in mention.path or not (is_file or mention.path.startswith(("./", "../"))):
         return None  # `[title](url)` and the like
-    destination = re.match(
-        r"[^\n>]*?(?=>|\s|\)(?![\w.)/-])|$)", document.text[mention.start : mention.end + 500]
-    )
-    if not _is_real_link(document, mention, destination[0] if destination else ""):
+    if not document.is_link(mention.start, mention.path):
         return None
     line, shown = document.line_number(mention.start), quoted(mention.written)
     target = likely_target(scope, document, mention)
@@ -90,6 +87,8 @@ def _check_link(scope: Scope, document: Document, mention: Mention, is_file: boo
         return repointed(document, mention, target, "missing-file", f"{shown} does not exist.")
     if _holds_samples(scope, document) or is_example(document, mention.start, mention.end):
         return None
+    if document.line(line).lstrip().startswith(">") and not _starts_in_skill(scope, document, mention):
+        return None  # a quotation of what to write in the user's project
     place = readings(scope, document, mention)[0][1]
     if place.startswith("../"):
         # Outside a repository there is no telling what lies around; `../../issues` is a forge's page.
@@ -105,24 +104,16 @@ def _check_link(scope: Scope, document: Document, mention: Mention, is_file: boo
     return document.finding("missing-file", line, message, subject=mention.written)
 
 
-def _is_real_link(document: Document, mention: Mention, destination: str) -> bool:
-    forms = {mention.written, destination, f"{mention.written}#{mention.anchor}"}
-    return any(document.is_link(mention.start, form) for form in forms)
-
-
 def _check_path(scope: Scope, document: Document, mention: Mention) -> Finding | None:
     """A path in prose that never existed is mostly an example, or a file in the user's own project."""
     path = mention.path.removeprefix("./")
-    first = path.partition("/")[0]
-    homes = [base for base, _ in readings(scope, document, mention) if is_inside(base, document.bundle)]
-    is_ours = first != ".." and any(scope.tree.mode(join(home, first)) is Mode.FOLDER for home in homes)
-    if not (is_ours or mention.root == "skill" or first == "references") or _holds_samples(scope, document):
+    if not _starts_in_skill(scope, document, mention) or _holds_samples(scope, document):
         return None
     if any(scope.tree.mode(join(other, path)) for other in _skills_named_nearby(scope, document, mention)):
         return None
     if is_example(document, mention.start, mention.end) or is_output(document, mention.start, mention.end):
         return None
-    if document.block_at(mention.start).kind != "prose":
+    if is_placeholder(path) or document.block_at(mention.start).kind != "prose":
         return None
     if scope.past and scope.past.is_ignored(join(document.bundle, path)):
         return None
@@ -133,6 +124,13 @@ def _check_path(scope: Scope, document: Document, mention: Mention) -> Finding |
     message = f"{shown} is not in the skill. Add the file, or correct or remove the mention."
     line = document.line_number(mention.start)
     return document.finding("missing-file", line, message, subject=mention.written, severity="warning")
+
+
+def _starts_in_skill(scope: Scope, document: Document, mention: Mention) -> bool:
+    first = mention.path.removeprefix("./").partition("/")[0]
+    homes = [base for base, _ in readings(scope, document, mention) if is_inside(base, document.bundle)]
+    has_folder = any(scope.tree.mode(join(home, first)) is Mode.FOLDER for home in homes)
+    return has_folder or mention.root == "skill" or first == "references"
 
 
 def _skills_named_nearby(scope: Scope, document: Document, mention: Mention) -> Iterator[str]:
@@ -153,7 +151,7 @@ def _check_anchor(scope: Scope, document: Document, mention: Mention, target: st
     if page.has_anchor(mention.anchor) or document.is_record or _SAMPLES.search(basename(document.path)):
         return None
     written = f"{mention.written}#{mention.anchor}"
-    if not document.is_link(mention.start, written) or is_example(document, mention.start, mention.end):
+    if not document.is_link(mention.start, mention.path) or is_example(document, mention.start, mention.end):
         return None
     where = quoted(mention.written) if mention.written else "this file"
     message = f"No heading in {where} matches {quoted('#' + mention.anchor)}. Correct or remove the link."
@@ -179,7 +177,7 @@ def _check_runnable(scope: Scope, document: Document, mention: Mention, target: 
     return document.finding(
         "not-executable",
         document.line_number(mention.start),
-        f"{quoted(mention.written)} is run directly but is not executable. Run `chmod +x` on it and commit that.",
+        f"{quoted(mention.written)} is run directly but is not executable. Run `chmod +x` on it.",
         subject=basename(target),
         edits=[Edit(target, 0, b"", b"", executable=True)]
         if scope.tree.read(target).startswith(b"#!")

@@ -28,8 +28,9 @@ def check_safety(document: Document) -> Iterator[Finding]:
         yield document.finding(
             "secret",
             document.line_number(secret.start),
-            f"This looks like a real credential ({secret.kind}). Revoke it, and read it from the environment.",
+            f"This looks like a secret ({secret.kind}). Revoke it, and read it from the environment.",
             subject=make_id(text[secret.start : secret.end]),
+            severity="warning" if is_example(document, secret.start, secret.start) else None,
         )
     if "<<<<<<< " in text:
         yield from _conflicts(document)

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from skillvc.checks.documents import MAX_FILE_BYTES, Document
 from skillvc.checks.past import Past
+from skillvc.core.errors import SkillvcError
 from skillvc.core.paths import ROOT, basename, parent
 from skillvc.core.settings import Settings
 from skillvc.core.text import decode_document, is_binary
@@ -16,6 +17,11 @@ from skillvc.skill.frontmatter import find_frontmatter, loose_values
 from skillvc.skill.generated import is_generated
 
 _BINARY_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".ttf", ".otf", ".woff2", ".zip", ".gz")
+_AUTHORING = r"(?:creat|writ|author|develop|build|mak|scan|review|improv|structur|template)\w*"
+_ABOUT_SKILLS = re.compile(
+    rf"skills|(?:skill|plugin)\W(?:\w+\W)?{_AUTHORING}|{_AUTHORING}\W(?:\w+\W)?(?:skill|plugin)"
+    r"|(?:command|agent|hook)-dev"
+)
 
 
 class Scope:
@@ -27,7 +33,7 @@ class Scope:
         past: Past | None = None,
         root_name: str = "",
     ) -> None:
-        """`bundles` is all the skills in `tree`. `root_name` stays empty for a clone, whose name is chance."""
+        """`bundles` is all the skills in `tree`. `root_name` is empty in a clone, whose name is chance."""
         self.root_name = root_name
         self.tree = tree
         self.settings = settings
@@ -62,17 +68,25 @@ class Scope:
 
     def teaches_skills(self, bundle_path: str) -> bool:
         """Tell a skill about skills, whose paths and names are mostly examples."""
-        return bool(re.search(r"skill|plugin|(?:command|agent|hook)-dev", basename(bundle_path).lower()))
+        return bool(_ABOUT_SKILLS.search(basename(bundle_path).lower()))
 
     def _read_document(self, path: str) -> Document | None:
         """Open a regular file. Binary and oversized ones give `None`."""
+        data = None if path.lower().endswith(_BINARY_SUFFIXES) else self._read(path)
+        return None if data is None or is_binary(data) else Document(path, data, self.owner(path) or ROOT)
+
+    def _read(self, path: str) -> bytes | None:
         mode = self.tree.mode(path)
-        if not mode or not mode.is_file or path.lower().endswith(_BINARY_SUFFIXES):
-            return None
-        if self.tree.size(path) > MAX_FILE_BYTES:
-            return None
-        data = self.tree.read(path)
-        return None if is_binary(data) else Document(path, data, self.owner(path) or ROOT)
+        try:
+            return (
+                self.tree.read(path)
+                if mode and mode.is_file and self.tree.size(path) <= MAX_FILE_BYTES
+                else None
+            )
+        except SkillvcError as error:
+            if error.code == "missing-object":  # a partial clone holds only the files that are checked out
+                return None
+            raise
 
     def _list_files(self, bundle_path: str) -> list[str]:
         nested = [self.bundles[path] for path in self._nested.get(bundle_path, ())]
@@ -89,10 +103,7 @@ class Scope:
     def _read_header(self, bundle: Bundle) -> dict[str, str]:
         """Skim a skill's frontmatter. Checking one skill must not cost parsing all the others."""
         path = self.tree.resolve(bundle.manifest)
-        mode = self.tree.mode(path) if path else None
-        if not path or not mode or not mode.is_file or self.tree.size(path) > MAX_FILE_BYTES:
-            return {}
-        text = decode_document(self.tree.read(path))
+        text = decode_document((path and self._read(path)) or b"")
         block = find_frontmatter(text)
         return loose_values(text[block.yaml_start : block.yaml_end]) if block else {}
 

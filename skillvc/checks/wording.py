@@ -6,29 +6,38 @@ from skillvc.checks.documents import Document
 
 SHELLS = frozenset({"bash", "sh", "shell", "zsh", "console"})
 _EXAMPLE = re.compile(
-    r"(?i)\be\.g\.|\bexamples?\b[:,]|\bfor (?:example|instance)\b|\bsuch as\b|\blike\W*$|✅|❌|\b(?:good|bad)\W{0,2}:"
+    r"(?i)\be\.g\.|\bexamples?\b[:,]|\bfor (?:example|instance)\b|\bsuch as\b|\blike\W*$"
+    r"|✅|❌|\b(?:good|bad)\W{0,2}:"
 )
 _PLACEHOLDER = re.compile(
     r"(?i:(?<![a-z])(?:foo|bar|baz|xxx+|xyz|my|your|some|filename|path/to|yyyy)(?![a-z]))"
-    r"|(?:^|/)(?:[a-zA-Z]|file\d?|name|topic|example|NN+\w*)\.\w+$"
+    r"|(?:^|/)(?:[a-zA-Z]|file\d?|(?:\w+[-_])?name|topic|example|NN+\w*)\.\w+$"
 )
 _OUTPUT = re.compile(
-    r"(?i)\b(?:creat(?:e|es|ed|ing)|writ(?:e|es|ten|ing)|sav(?:e|es|ed|ing)|generat(?:e|es|ed|ing)|outputs?"
-    r"|append(?:s|ed)?|stor(?:e|es|ed)|produces?|record|download(?:s|ed)?|copy|add|put|place)\b"
+    r"(?i)\b(?:creat(?:e|es|ed|ing)|writ(?:e|es|ing)|generat(?:e|es|ing)|outputs?|produces?|add)\b"
+    r"(?:\W+(?:a|an|the|new|file|called|named))*\W*$"
+    r"|\b(?:creat(?:e|es|ed|ing)|writ(?:e|es|ten|ing)|sav(?:e|es|ed|ing)|generat(?:e|es|ed|ing)|outputs?"
+    r"|append(?:s|ed)?|stor(?:e|es|ed)|record|log|download(?:s|ed)?|copy|add|put|place)\b"
+    r".*\b(?:to|into|in|at|as|under)\W*$"
 )
-_READING = re.compile(r"(?i)\b(?:see|read|load|follow|consult|refer|from|using|per|run|use)\b")
+_READING = re.compile(r"(?i)\b(?:see|read|load|follow|consult|refer|from|using|per|run|described|defined)\b")
 _OPTIONAL = re.compile(
-    r"(?i)\bif\b.{0,80}\b(?:exists?|present|available|missing)\b|\boptional\b|\bnot (?:yet|exist)"
+    r"(?i)\bif\b.{0,80}\b(?:exists?|present|missing)\b|\(optional\)|\bnot (?:yet|exist)|\bgit-?ignored\b"
 )
 _HISTORICAL = re.compile(
     r"(?i)\b(?:legacy|former(?:ly)?|previously|retired|deprecated|renamed|replace[sd]|superseded?s?"
-    r"|no longer|used to be|old name|alias(?:es)?|was (?:removed|deleted|called|moved)|(?:ported|adapted|forked) from)\b"
+    r"|no longer|used to be|old name|alias(?:es)?"
+    r"|was (?:removed|deleted|called|moved)|(?:ported|adapted|forked) from)\b"
 )
 
 
 def is_example(document: Document, start: int, end: int) -> bool:
     before, _ = _sentence(document, start, end)
-    return bool(_EXAMPLE.search(before) or _PLACEHOLDER.search(document.text[start:end]))
+    return bool(_EXAMPLE.search(re.split(r"(?i)\bsee\b", before)[-1]))
+
+
+def is_placeholder(path: str) -> bool:
+    return bool(_PLACEHOLDER.search(path))
 
 
 def is_output(document: Document, start: int, end: int) -> bool:
@@ -46,5 +55,5 @@ def is_historical(document: Document, start: int, end: int) -> bool:
 def _sentence(document: Document, start: int, end: int) -> tuple[str, str]:
     before, after = document.around(start, end, 300)
     # A link's own label is part of the reference.
-    before = re.sub(r"\[[^\]]*\]\($", "", before)
+    before = re.sub(r"\[[^\]]*\]\(<?$", "", before)
     return re.split(r"(?<!e\.g)[.!?] +(?=[A-Z*])", before)[-1], re.split(r"[.!?] ", after)[0]

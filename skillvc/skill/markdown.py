@@ -4,7 +4,6 @@ Parsing costs more than all other checks together. So patterns pick out suspects
 is asked only about those; a sound file is never parsed.
 """
 
-import html
 import re
 from bisect import bisect_right
 from collections import Counter
@@ -68,15 +67,15 @@ class Markdown:
         spans = _CODE_SPAN.finditer(before + after)
         return next((span[2] for span in spans if span.start() < len(before) < span.end()), None)
 
-    def is_link(self, offset: int, destination: str) -> bool:
-        """Tell whether the parser reads the text at `offset` as where a link or image leads."""
+    def is_link(self, offset: int, path: str) -> bool:
+        """Tell whether the parser reads `path`, which lies at `offset`, as where a link leads."""
         block = self.block_at(offset)
         if block.kind != "prose" or len(block.text) > _MAX_PARAGRAPH:
             return False
         if block.text not in self._links:
             self._links[block.text] = set(_destinations(_parser().parseInline(block.text)))
         known = self._links[block.text] if block.text else self._parsed[1]
-        return unquote(html.unescape(destination)) in known and self.code_span_at(offset) is None
+        return path in known and self.code_span_at(offset) is None
 
     def has_anchor(self, anchor: str) -> bool:
         wanted = _letters(unquote(anchor))
@@ -120,7 +119,7 @@ class Markdown:
         body = self.text[self._body_start :].removeprefix(BOM).replace("\r\n", "\n").replace("\r", " ")
         notes: dict[str, dict[str, dict[str, str]]] = {}
         tokens = _parser(inline=False).parse(blank + body, notes)
-        return tokens, {unquote(item["href"]) for item in notes.get("references", {}).values()}
+        return tokens, {_path_of(item["href"]) for item in notes.get("references", {}).values()}
 
     @cached_property
     def _blocks(self) -> dict[int, Block]:
@@ -159,8 +158,12 @@ def _parser(inline: bool = True) -> "MarkdownIt":
 def _destinations(tokens: Iterable["Token"]) -> Iterable[str]:
     for token in tokens:
         if destination := token.attrGet("href") or token.attrGet("src"):
-            yield unquote(str(destination))
+            yield _path_of(str(destination))
         yield from _destinations(token.children or ())
+
+
+def _path_of(destination: str) -> str:
+    return unquote(re.split("[#?]", destination)[0])
 
 
 def _visible_text(heading: str) -> str:
