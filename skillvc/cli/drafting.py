@@ -36,10 +36,11 @@ def draft_suite(
         if not model:
             raise SkillvcError("model-needed", "--draft needs a model.", engine.offline_hint())
         mine_with_progress(workspace)
-        fixes = past_fixes(workspace, subject.bundle, limit or _DEFAULT_FIXES)
+        current = subject.current().files or {}
+        fixes = past_fixes(workspace, subject.bundle, current, limit or _DEFAULT_FIXES)
         siblings = siblings_of(workspace, subject.bundle)
         with options.evaluator(workspace, None, model) as evaluator:
-            drafts = draft_tasks(model, evaluator, fixes, subject.current().files or {}, siblings)
+            drafts = draft_tasks(model, evaluator, fixes, current, siblings)
 
     new = [each.row() for each in drafts if not each.dropped and each.task.id not in known_ids]
     lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in new)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from skillvc.cli.engine import Engine
 from skillvc.cli.output import warn
 from skillvc.core.errors import SkillvcError
 from skillvc.core.text import plural
@@ -81,7 +82,8 @@ class EvaluationOptions:
         from skillvc.evals.suite import load_suite, own_suite
         from skillvc.evals.triggers import TRIGGER, siblings_of, with_siblings
 
-        path = self.suite_path or own_suite(workspace.repo.directory / bundle.path)
+        folder = (workspace.repo.directory / bundle.path).resolve()
+        path = self.suite_path or own_suite(folder)
         if path is None:
             raise SkillvcError(
                 "suite-needed",
@@ -95,6 +97,8 @@ class EvaluationOptions:
             scorer_command=self.scorer_command,
             categories=self.categories,
         )
+        if (file := path.resolve()).is_relative_to(folder):
+            suite = replace(suite, path_in_skill=file.relative_to(folder).as_posix())
         if any(task.scorer == TRIGGER for task in suite.tasks):
             return replace(suite, tasks=with_siblings(suite.tasks, siblings_of(workspace, bundle)))
         return suite
@@ -132,6 +136,35 @@ def evaluation_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for flag, settings in reversed((_SUITE_OPTIONS | _AGENT_OPTIONS).items()):
         click.option(flag, **settings)(with_evaluation)
     return with_evaluation
+
+
+def agent_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add only the agent flags, as one `agent` argument."""
+
+    @functools.wraps(command)
+    def with_agent(*arguments: Any, **values: Any) -> Any:
+        agent = _agent_choice(values)
+        return command(*arguments, agent=agent, **values)
+
+    for flag, settings in reversed(_AGENT_OPTIONS.items()):
+        click.option(flag, **settings)(with_agent)
+    return with_agent
+
+
+def one_model(
+    workspace: "Workspace", engine: Engine, evaluation: EvaluationOptions
+) -> tuple[Engine, EvaluationOptions]:
+    """When only one model is named it plays every part, under both the engine's flags and the agent's."""
+    agent, chosen = evaluation.agent, engine.resolved(workspace)
+    if agent.model and not (chosen.model or chosen.model_command or chosen.handoff):
+        engine = replace(engine, model=agent.model, api_base=agent.api_base, model_timeout=agent.timeout)
+        agent = replace(agent, model=None, api_base=None)
+    if not agent.model and not agent.command:
+        if agent.timeout != AgentChoice.timeout:
+            engine = replace(engine, model_timeout=agent.timeout)
+        if agent.jobs != AgentChoice.jobs:
+            engine = replace(engine, model_jobs=agent.jobs)
+    return engine, replace(evaluation, agent=agent)
 
 
 @contextmanager

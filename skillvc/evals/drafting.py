@@ -9,7 +9,7 @@ from skillvc.core.ids import make_id, short
 from skillvc.core.secrets import redact
 from skillvc.core.text import decode_document, one_line
 from skillvc.evals.evaluator import Evaluator
-from skillvc.evals.fixes import Fix
+from skillvc.evals.fixes import Fix, changed_lines
 from skillvc.evals.task import Rollout, SkillFiles, Task
 from skillvc.evals.transcript import shorten
 from skillvc.evals.triggers import TRIGGER, with_siblings
@@ -102,12 +102,7 @@ def _fix_question(model: Model, fix: Fix) -> Question[list[Task]]:
 
 
 def _regression_tasks(fix: Fix, reply: Any) -> list[Task]:
-    lines = fix.diff.split("\n")
-    changed = [
-        one_line(line[1:])
-        for line in lines
-        if line.startswith(("+", "-")) and line[:4] not in ("+++ ", "--- ")
-    ]
+    changed = [one_line(line) for line in changed_lines(fix.diff)]
     tasks = {}
     for item in reply["tasks"]:
         quoted = one_line(item["evidence"].lstrip("+-"))

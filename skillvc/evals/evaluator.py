@@ -1,6 +1,6 @@
 """Running versions of a skill on tasks."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +16,9 @@ from skillvc.evals.environments import AgentFailed
 from skillvc.evals.scorers.grader import Grader
 from skillvc.evals.task import Attempt, Evaluation, Grade, Rollout, SkillFiles, Task
 from skillvc.evals.triggers import TRIGGER, routing_task
-from skillvc.evals.versions import EVALS_FOLDER, digest, version_id
+from skillvc.evals.versions import EVALS_FOLDER, version_id
+
+_FAILURES_BEFORE_GIVING_UP = 12
 
 
 class _Job(NamedTuple):
@@ -36,15 +38,16 @@ class Evaluator:
         grader: Grader,
         cache: AttemptCache,
         *,
-        withheld: Collection[str] = (),
+        holds_answers: Callable[[str, bytes], bool] = lambda *_: False,
         progress: Callable[[int, int], None] = lambda *_: None,
     ) -> None:
-        """`withheld` has the digests of files that hold answers, which no agent may find in a skill."""
+        """A file for which `holds_answers` is true is taken out of the skill before an agent sees it."""
         self.name = agent.name
+        self.identity = agent.identity
         self._agent = agent
         self._grader = grader
         self._cache = cache
-        self._withheld = withheld
+        self._holds_answers = holds_answers
         self._progress = progress
 
     def run(self, files: SkillFiles | None, tasks: Sequence[Task], trial: int = 0) -> Evaluation:
@@ -62,7 +65,8 @@ class Evaluator:
             for job in self._jobs(skill, tasks, trial)
         ]
         known = {job.key: attempt for job in jobs if (attempt := self._cache.get(job.key))}
-        attempts = known | self._attempt_all({job.key: job for job in jobs if job.key not in known}, trial)
+        missing = {job.key: job for job in jobs if job.key not in known}
+        attempts = known | self._attempt_all(missing, trial, has_worked=bool(known))
         grades = self._grader.grade([(job.task, attempts[job.key]) for job in jobs])
 
         results = zip(jobs, grades, strict=True)
@@ -84,7 +88,7 @@ class Evaluator:
         return {
             path: file
             for path, file in files.items()
-            if not is_inside(path.lower(), EVALS_FOLDER) and digest(file.data) not in self._withheld
+            if not is_inside(path.lower(), EVALS_FOLDER) and not self._holds_answers(path, file.data)
         }
 
     def _jobs(self, skill: SkillFiles | None, tasks: Sequence[Task], trial: int) -> list[_Job]:
@@ -98,10 +102,18 @@ class Evaluator:
             jobs.append(_Job(key, None if is_trigger else skill, given))
         return jobs
 
-    def _attempt_all(self, jobs: dict[str, _Job], trial: int) -> dict[str, Attempt]:
+    def _attempt_all(self, jobs: dict[str, _Job], trial: int, has_worked: bool) -> dict[str, Attempt]:
         finished: list[Attempt] = []
 
         def attempt(job: _Job) -> Attempt:
+            if (
+                not has_worked
+                and len(finished) >= _FAILURES_BEFORE_GIVING_UP
+                and all(each.error for each in finished)
+            ):
+                return Attempt(
+                    error=f"not attempted, since the first {_FAILURES_BEFORE_GIVING_UP} attempts all failed"
+                )
             try:
                 result = self._agent.attempt(job.skill, job.task, trial)
                 self._cache.put(job.key, result)

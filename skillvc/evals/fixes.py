@@ -6,6 +6,7 @@ from typing import NamedTuple
 from skillvc.bank.records import OFFLINE, Update
 from skillvc.core.paths import ROOT
 from skillvc.core.settings import Settings
+from skillvc.core.text import decode
 from skillvc.evals.task import SkillFiles
 from skillvc.evals.versions import files_at
 from skillvc.history.timeline import Change, Timeline
@@ -15,6 +16,7 @@ from skillvc.skill.files import GitTree
 
 # An agent that has loaded the skill acts the same after these.
 _UNSEEN = ("quote-frontmatter", "edit-description", "edit-frontmatter")
+_SHORTEST_TELLING_LINE = 20
 _SAYS_FIX = re.compile(r"\b(?:fix|bug|correct|wrong|broken|prevent|avoid|stop|fail|mistake|revert)", re.I)
 
 
@@ -25,23 +27,36 @@ class Fix(NamedTuple):
     after: SkillFiles
 
 
-def past_fixes(workspace: Workspace, bundle: Bundle, limit: int) -> list[Fix]:
-    """List the edits that could change what an agent does: those called fixes first, then the latest."""
+def past_fixes(workspace: Workspace, bundle: Bundle, current: SkillFiles, limit: int) -> list[Fix]:
+    """List the edits that could change what an agent does: first those still in force and called fixes."""
     timeline = Timeline(workspace)
-    edits = [change for change in timeline.of_skill(bundle.path)[::-1] if _is_lasting_edit(change)]
-    edits.sort(key=lambda change: not _SAYS_FIX.search(change.update.subject))
-    fixes: dict[str, Fix] = {}
-    for change in edits:
-        events = [
+    edits: dict[str, tuple[Update, str]] = {}
+    for change in filter(_is_lasting_edit, timeline.of_skill(bundle.path)[::-1]):
+        seen = [
             event for event in timeline.events(change, OFFLINE) if event.details.get("pattern") not in _UNSEEN
         ]
-        if diff := "\n".join(event.diff.rstrip("\n") for event in events if event.diff):
-            update = change.update
-            versions = (_files(workspace, tree) for tree in (update.old_tree, update.new_tree))
-            fixes.setdefault(update.tree_pair, Fix(update, diff, *versions))
-        if len(fixes) == limit:
-            break
-    return list(fixes.values())
+        if diff := "\n".join(event.diff.rstrip("\n") for event in seen if event.diff):
+            edits.setdefault(change.update.tree_pair, (change.update, diff))
+
+    today = " ".join(" ".join(decode(file.data).split()) for file in current.values())
+    ranked = sorted(
+        edits.values(),
+        key=lambda edit: (_is_overwritten(edit[1], today), not _SAYS_FIX.search(edit[0].subject)),
+    )
+    return [
+        Fix(update, diff, _files(workspace, update.old_tree), _files(workspace, update.new_tree))
+        for update, diff in ranked[:limit]
+    ]
+
+
+def changed_lines(diff: str, signs: str = "+-") -> list[str]:
+    lines = (line for line in diff.split("\n") if line[:4] not in ("+++ ", "--- "))
+    return [" ".join(line[1:].split()) for line in lines if line.startswith(tuple(signs))]
+
+
+def _is_overwritten(diff: str, today: str) -> bool:
+    added = [line for line in changed_lines(diff, "+") if len(line) >= _SHORTEST_TELLING_LINE]
+    return bool(added) and not any(line in today for line in added)
 
 
 def _is_lasting_edit(change: Change) -> bool:

@@ -84,10 +84,10 @@ class Verdict:
         points = f"{GAIN_THAT_MATTERS * 100:.0f} points"
         if self.outcome == "too-small":
             needed = tasks_needed(GAIN_THAT_MATTERS, len(self.won + self.lost) / max(self.n, 1))
-            return (
-                "The suite is too small to tell: chance could explain this result."
-                f" Showing a gain of {points} would take about {needed:,} tasks."
+            advice = (
+                f" Showing a gain of {points} would take about {needed:,} tasks." if needed > self.n else ""
             )
+            return f"The suite is too small to tell: chance could explain this result.{advice}"
         if self.outcome == "same":
             return f"No real difference: any change is under {points}."
         return f"{self.outcome.capitalize()}, by more than chance explains."

@@ -11,10 +11,11 @@ from skillvc.evals.task import SkillFiles, Task
 _RUN = 8  # words in a row that do not meet by chance
 _SHORTEST_QUESTION = 4
 _SHORTEST_ANSWER = 3
-_NEARBY_WORDS = 12
+_NEARBY_WORDS = 8
 _SHARED_BY = 3  # wording that this many tasks have is the suite's convention, which a skill may teach
 # Scripts written without spaces count by the character.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_]+")
+_NAME_OR_NUMBER = re.compile(r"(?<=[^.?!:\s] )[A-Z]\w+|\b\w*\d\w*|(?<=[\"`])\w+(?=[\"`])|(?<=')\w+(?=')")
 _UNQUOTABLE_SCORERS = ("judge", "regex", "command")
 
 Words = tuple[str, ...]
@@ -41,14 +42,19 @@ def find_leak(before: SkillFiles | None, after: SkillFiles, tasks: Sequence[Task
     phrases = [(task, dict(_telltale_phrases(task))) for task in tasks]
     phrase_counts = Counter(phrase for _, found in phrases for phrase in found)
     word_counts = Counter(word for task in tasks for word in set(_words(task.question)))
+    answer_counts = Counter(answer for task in tasks for answer in set(map(_words, task.expected)))
     for task, found in phrases:
-        own_words = {word for word in _words(task.question) if word_counts[word] == 1 and _is_marked(word)}
+        cues = _cues(task, word_counts)
+        answers = [each for each in map(_words, task.expected) if each and answer_counts[each] < _SHARED_BY]
         for path, text in edited.items():
             for phrase, part in found.items():
                 if phrase_counts[phrase] < _SHARED_BY and phrase in text and phrase not in old:
                     return Leak(task.id, path, part, one_line(phrase, 80))
-            if pairing := _paired_answer(task, own_words, text, old):
-                return Leak(task.id, path, "answer", one_line(pairing, 80))
+            for answer in answers if _is_literal(task) else ():
+                if (near := _cues_beside(answer, cues, text)) and (
+                    new := near - _cues_beside(answer, cues, old)
+                ):
+                    return Leak(task.id, path, "answer", one_line(f"{min(new)} ... {' '.join(answer)}", 80))
     return None
 
 
@@ -61,26 +67,24 @@ def _telltale_phrases(task: Task) -> Iterator[tuple[str, str]]:
             yield from ((run, "answer") for run in _runs(answer))
 
 
-def _paired_answer(task: Task, own_words: set[str], text: str, old: str) -> str:
-    """Find a short answer written beside a word that only its question has: a table of answers."""
-    if not _is_literal(task):
-        return ""
-    question = set(_words(task.question))
-    for answer in map(_words, task.expected):
-        if set(answer) <= question:
-            continue
-        known = {word for window in _windows(answer, old) for word in window}
-        for window in _windows(answer, text):
-            if cues := (own_words - known - set(answer)).intersection(window):
-                return f"{min(cues)} ... {' '.join(answer)}"
-    return ""
+def _cues(task: Task, word_counts: Counter[str]) -> set[str]:
+    """List what marks out this one question: its names and numbers, or all of it if it is very short."""
+    question = _words(task.question)
+    marked = _words(" ".join(_NAME_OR_NUMBER.findall(task.question)))
+    cues = {_spaced((word,)) for word in marked if word_counts[word] == 1 and len(word) > 1}
+    return cues | ({_spaced(question)} if 0 < len(question) < _SHORTEST_QUESTION else set())
 
 
-def _windows(phrase: Words, text: str) -> Iterator[list[str]]:
-    reach = _NEARBY_WORDS * 20
-    for match in re.finditer(re.escape(_spaced(phrase)), text):
+def _cues_beside(answer: Words, cues: set[str], text: str) -> set[str]:
+    """Find the cues that are written next to a short answer, as in a table of answers."""
+    phrase, reach = _spaced(answer), _NEARBY_WORDS * 20
+    others = [cue for cue in cues if cue not in phrase and phrase not in cue and cue in text]
+    found = set()
+    for match in re.finditer(re.escape(phrase), text) if others else ():
         left = text[max(0, match.start() - reach) : match.start()].split()[-_NEARBY_WORDS:]
-        yield left + text[match.end() : match.end() + reach].split()[:_NEARBY_WORDS]
+        right = text[match.end() : match.end() + reach].split()[:_NEARBY_WORDS]
+        found |= {cue for cue in others if cue in _spaced((*left, *answer, *right))}
+    return found
 
 
 def _is_literal(task: Task) -> bool:
@@ -90,10 +94,6 @@ def _is_literal(task: Task) -> bool:
 def _is_distinctive(answer: Words) -> bool:
     digits = sum(character.isdigit() for character in "".join(answer).strip("0"))
     return len(answer) >= _SHORTEST_ANSWER or digits >= 5
-
-
-def _is_marked(word: str) -> bool:
-    return len(word) >= 4 or any(character.isdigit() for character in word)
 
 
 def _runs(words: Words) -> Iterator[str]:

@@ -60,7 +60,7 @@ def open_evaluator(
             _agent(choice, own_model or model, shell, dry_run),
             grader,
             AttemptCache(cache_dir and cache_dir / "attempts"),
-            withheld=suite.digests if suite else (),
+            holds_answers=suite.holds_answers if suite else lambda *_: False,
             progress=progress,
         )
 

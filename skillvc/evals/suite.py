@@ -7,6 +7,7 @@ from pathlib import Path
 from skillvc.core.errors import SkillvcError
 from skillvc.core.files import read_input
 from skillvc.core.ids import make_id
+from skillvc.core.paths import ROOT, is_inside
 from skillvc.core.text import one_line
 from skillvc.evals.benchmarks.registry import BENCHMARKS, detect_benchmark, load_benchmark
 from skillvc.evals.fields import INPUT_COLUMNS, Scoring, read_task
@@ -21,6 +22,12 @@ class Suite:
     name: str
     tasks: tuple[Task, ...]
     digests: frozenset[str] = frozenset()  # of the files that it was read from
+    path_in_skill: str = ""  # where it lies, if that is inside the skill under test
+
+    def holds_answers(self, path: str, data: bytes) -> bool:
+        """Tell whether a skill's file is this suite, at any revision, or a copy of it."""
+        inside = self.path_in_skill not in ("", ROOT) and is_inside(path, self.path_in_skill)
+        return inside or digest(data) in self.digests
 
     @property
     def id(self) -> str:
@@ -47,7 +54,7 @@ def load_suite(
     if benchmark := benchmark or detect_benchmark(path):
         if scorer or scorer_command:
             raise suite_error(path, f"{benchmark} has its own metric", "Leave out the scorer.")
-        suite = Suite(benchmark, tuple(load_benchmark(benchmark, path, categories)))
+        suite = Suite(benchmark, _with_listed_splits(load_benchmark(benchmark, path, categories), path))
     else:
         suite = _read_suite(path, Scoring(scorer, scorer_command))
     if not suite.tasks:
@@ -77,6 +84,18 @@ def _read_suite(path: Path, scoring: Scoring) -> Suite:
     ]
     digests = frozenset(digest(read_input(file)) for file in files.values())
     return Suite(path.resolve().name, tuple(tasks), digests)
+
+
+def _with_listed_splits(tasks: list[Task], path: Path) -> tuple[Task, ...]:
+    """Apply train, val and test lists of ids that lie beside a benchmark, to repeat a published split."""
+    lists = split_files(path) if path.is_dir() and not any(task.split for task in tasks) else {}
+    by_id, listed = {task.id: task for task in tasks}, []
+    for split, file in lists.items():
+        for row in read_rows(file, ["id", "uid"]):
+            if (name := row.require("id", "uid")) not in by_id:
+                raise row.error(f"the benchmark has no task {one_line(name, 60)!r}")
+            listed.append(replace(by_id[name], split=split, row=row.place))
+    return tuple(listed or tasks)
 
 
 def _check_distinct(tasks: Sequence[Task]) -> None:

@@ -1,15 +1,13 @@
 """`skillvc eval`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from skillvc.cli.engine import Engine, engine_options
-from skillvc.cli.evaluation import EvaluationOptions, evaluation_options
+from skillvc.cli.evaluation import EvaluationOptions, evaluation_options, one_model
 from skillvc.cli.output import json_option
-from skillvc.evals.setup import AgentChoice
 from skillvc.history.workspace import Workspace
 
 _COUNT = click.IntRange(min=1)
@@ -68,7 +66,7 @@ def command(
 
     _check_usage(ctx, draft)
     workspace = Workspace.open()
-    engine, evaluation = _one_model(workspace, engine, evaluation)
+    engine, evaluation = one_model(workspace, engine, evaluation)
     if draft:
         draft_suite(workspace, skill, evaluation, engine, output, values["limit"], as_json)
     else:
@@ -94,19 +92,3 @@ def _check_usage(ctx: click.Context, draft: bool) -> None:
         raise click.UsageError("--output is for --draft.")
     if given("gate") and not given("against", "proposal"):
         raise click.UsageError("--gate needs --against or --proposal.")
-
-
-def _one_model(
-    workspace: Workspace, engine: Engine, evaluation: EvaluationOptions
-) -> tuple[Engine, EvaluationOptions]:
-    """When only one model is named it plays every part, under both the engine's flags and the agent's."""
-    agent, chosen = evaluation.agent, engine.resolved(workspace)
-    if agent.model and not (chosen.model or chosen.model_command or chosen.handoff):
-        engine = replace(engine, model=agent.model, api_base=agent.api_base, model_timeout=agent.timeout)
-        agent = replace(agent, model=None, api_base=None)
-    if not agent.model and not agent.command:
-        if agent.timeout != AgentChoice.timeout:
-            engine = replace(engine, model_timeout=agent.timeout)
-        if agent.jobs != AgentChoice.jobs:
-            engine = replace(engine, model_jobs=agent.jobs)
-    return engine, replace(evaluation, agent=agent)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from skillvc.core.text import decode_document, is_binary, one_line
-from skillvc.evals.task import Attempt, Grade, Task
+from skillvc.evals.task import Attempt, Grade, Step, Task
 from skillvc.evals.transcript import shorten
 from skillvc.models import schemas
 from skillvc.models.model import Model
@@ -22,11 +22,7 @@ def judge_question(model: Model, task: Task, attempt: Attempt) -> Question[Grade
     sections = {
         "task": task.input,
         "a good result": "\nor\n".join(task.expected),
-        "the agent's tool calls": "\n".join(
-            f"{step.action}\n{shorten(step.observation, 300)}"
-            for step in attempt.steps
-            if "../skill/" not in step.action
-        ),
+        "the agent's tool calls": "\n".join(map(_shown_step, attempt.steps)),
         "files that the agent wrote": "\n\n".join(_shown(*file) for file in attempt.outputs.items()),
         "the agent's answer": attempt.answer.strip() or "(empty)",
         "statements": "\n".join(f"{number}. {one_line(text)}" for number, text in enumerate(statements, 1)),
@@ -52,6 +48,11 @@ def judge_question(model: Model, task: Task, attempt: Attempt) -> Question[Grade
         subject=task.id,
         max_output_tokens=_REPLY_TOKENS,
     )
+
+
+def _shown_step(step: Step) -> str:
+    reads_skill = "../skill" in step.action and '"run"' not in step.action
+    return step.action if reads_skill else f"{step.action}\n{shorten(step.observation, 300)}"
 
 
 def _shown(name: str, data: bytes) -> str:
