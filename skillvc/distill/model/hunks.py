@@ -59,7 +59,8 @@ def read_parts(objects: ObjectStore, change: Change, touches: list[Touch], room:
     touch = next(each for each in touches if each.update_id == update.id)
     files = CommitChanges(objects, objects.commit(update.commit), touches).of(touch)
     passages = redacted([passage for file in files for passage in read_passages(file)[0]])
-    heading = f"Commit message: {explanation(update, min(_MESSAGE_CHARACTERS, room // 2))}"
+    message = explanation(update, min(_MESSAGE_CHARACTERS, room // 2))
+    heading = "Commit message: " + message.replace("\n", "\n  ")  # so no line of it can pass for a hunk
     left = room - estimate_tokens(heading) - 4 * _LABEL_TOKENS
     size = max(_LABEL_TOKENS, min(_HUNK_TOKENS, left - 3 * _LABEL_TOKENS))
     pieces = [piece for passage in passages for piece in _pieces(change, passage, size)]

@@ -31,7 +31,7 @@ class Idea:
 
     @property
     def wording(self) -> str:
-        return make_id(self.group, terms(self.content), terms(self.applicability))
+        return make_id(self.group, self.avoid, terms(self.content), terms(self.applicability))
 
 
 class Ideas:
