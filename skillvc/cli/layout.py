@@ -27,7 +27,7 @@ def say_wrapped(text: str, indent: str = "", **style: Any) -> None:
     """Print text line by line. What is folded keeps its line's indentation."""
     for line in printable(text).split("\n"):
         own = " " * (len(line) - len(line.lstrip(" -")))
-        say_pieces([(line, style)], indent, indent + own)
+        say_pieces([(line, style)], indent if line else "", indent + own)
 
 
 def say_pieces(pieces: Iterable[Piece], first: str = "", later: str | None = None) -> None:

@@ -8,16 +8,20 @@ from pathlib import Path
 
 import click
 
+from skillvc.bank.entries import active_entries
+from skillvc.bank.records import OFFLINE
 from skillvc.cli.layout import say_wrapped
 from skillvc.cli.output import say, styled
 from skillvc.cli.proposals import print_case, print_part, print_tree, print_word_diff
 from skillvc.core.errors import SkillvcError
 from skillvc.core.files import read_input, write_atomically
 from skillvc.core.ids import short
+from skillvc.evolve.offline import draft_repairs, with_experience
 from skillvc.git.repository import Repo
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.amend import split_parts, take_edited, take_parts
-from skillvc.proposals.refresh import Rebased, rebase, refresh
+from skillvc.proposals.publish import has_been_passed, publish
+from skillvc.proposals.refresh import Rebased, is_stale, rebase, refresh
 from skillvc.proposals.state import ProposalView, find_proposal, open_proposals, settle
 from skillvc.proposals.verdicts import accept, reject
 from skillvc.report.evidence import Evidence
@@ -44,7 +48,8 @@ class _Quit(Exception):
 
 def bring_up_to_date(workspace: Workspace) -> list[ProposalView]:
     """Carry the open proposals over to HEAD, say which had to be retired, and return the rest."""
-    settle(workspace)
+    for view in settle(workspace):
+        _redrafted(workspace, view)
     for view in refresh(workspace):
         say_wrapped(f"Retired {short(view.id)}, since its lines have changed: {view.title}\n", fg="yellow")
     return open_proposals(workspace)
@@ -55,13 +60,24 @@ def review_each(repo: Repo, views: Sequence[ProposalView], *, verify: bool) -> N
     try:
         for number, listed in enumerate(views, 1):
             workspace = Workspace(repo)
-            view = find_proposal(workspace, listed.id)
+            view = _redrafted(workspace, find_proposal(workspace, listed.id))
             if view.state == "open":
                 outcomes[_review(workspace, view, f"({number}/{len(views)})", verify)] += 1
     except _Quit:
         pass
     outcomes["left for later"] += len(views) - outcomes.total()
     say(", ".join(f"{count} {outcome}" for outcome, count in outcomes.items() if count).capitalize() + ".")
+
+
+def _redrafted(workspace: Workspace, view: ProposalView) -> ProposalView:
+    """Derive an exact repair again if it conflicts, as it does once the line beside it has changed."""
+    if view.record.engine != OFFLINE or not is_stale(workspace, view) or not has_been_passed(workspace, view):
+        return view
+    entries = active_entries(workspace.bank)
+    drafts = [
+        draft for draft in draft_repairs(workspace, workspace.bundles) if draft.cause == view.record.cause
+    ]
+    return next(iter(publish(workspace, [with_experience(draft, entries) for draft in drafts])), view)
 
 
 def _review(workspace: Workspace, view: ProposalView, position: str, verify: bool) -> str:

@@ -13,6 +13,7 @@ from skillvc.history.workspace import Workspace
 from skillvc.proposals.message import Message
 
 _COMMIT_ID = re.compile("[0-9a-f]{40}")
+_CREDITS = re.compile(r"^(?:[\w-]+-by: .*|-{9})\n*", re.I | re.M)
 _DEEPEST = 6  # a fetched bank could cite in a circle
 
 
@@ -69,7 +70,7 @@ class Evidence:
         known = commit or self._updates.get(citation)
         if known is None:
             return Node("commit", citation, "")
-        body = known.message.strip().partition("\n")[2].strip()
+        body = _CREDITS.sub("", known.message.strip().partition("\n")[2]).strip()
         return Node("commit", citation, redact(known.subject), detail=redact(body), time=known.time)
 
     def _of_entry(self, entry: Entry, depth: int) -> Node:

@@ -29,7 +29,7 @@ def explain(workspace: Workspace, target: str, breadth: int | None = None) -> No
     evidence = Evidence(workspace, breadth)
     if location := _LOCATION.fullmatch(target):
         return _explain_line(workspace, evidence, _repository_path(workspace, location[1]), int(location[2]))
-    if not re.fullmatch("[0-9a-fA-F]+", target) and workspace.tree.resolve(
+    if not re.fullmatch("[0-9a-fA-F]*", target) and workspace.tree.resolve(
         _repository_path(workspace, target)
     ):
         raise SkillvcError("no-line", f"Name a line of the file, as in {target}:12.")
@@ -78,7 +78,9 @@ def _explain_commit(workspace: Workspace, evidence: Evidence, commit: str, origi
     events = [event for event in workspace.bank.stream(Event) if event.update in updates]
     entries = active_entries(workspace.bank)
     for event in _holding(events, origin) if origin else events:
-        node.evidence.append(replace(evidence.of_event(event), evidence=_lessons(event.id, entries)))
+        node.evidence.append(
+            replace(evidence.of_event(event), evidence=_lessons(event.id, _on_topic(entries, event)))
+        )
     return node
 
 
@@ -120,6 +122,12 @@ def _holding(events: list[Event], origin: Origin) -> list[Event]:
         if wanted and any(line.split() == wanted for patch in read_diff(event.diff) for line in patch.added)
     ]
     return adding or (in_file if len(in_file) == 1 else [])
+
+
+def _on_topic(entries: list[Entry], event: Event) -> list[Entry]:
+    """A skill's insight sums up several patterns, and the way up must not stray into another one."""
+    pattern = event.details.get("pattern")
+    return [entry for entry in entries if entry.details.get("pattern") in (None, pattern) or not pattern]
 
 
 def _lessons(record_id: str, entries: list[Entry], depth: int = 3) -> list[Node]:

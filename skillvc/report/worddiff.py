@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 Mark = Literal["same", "removed", "added"]
 _TOKEN = re.compile(r"\w+|\s+|.")
 _SIMILAR = 0.5
-_MOST_TOKENS = 2000  # matching is quadratic
+_MOST_TOKENS = 800  # matching is quadratic
 _LINES_AHEAD = 4
 _KEPT_CHARACTERS = 60
 
@@ -58,18 +58,7 @@ def _paired(removed: list[str], added: list[str]) -> Iterator[tuple[str, list[Sp
 
 def _compare(old: str, new: str) -> list[Span]:
     """Mark the words that differ. Nothing if the lines are too unlike for that to help."""
-    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
-    if old == new or max(len(before), len(after)) > _MOST_TOKENS:
-        return []
-    pieces: list[tuple[bool, str, str]] = []
-    for action, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        gone, come = "".join(before[a:b]), "".join(after[c:d])
-        # A space or a hyphen between two changed words belongs to one change.
-        same = action == "equal" and (len(gone) > 1 or a == 0 or b == len(before))
-        if pieces and not same and not pieces[-1][0]:
-            pieces[-1] = (False, pieces[-1][1] + gone, pieces[-1][2] + come)
-        else:
-            pieces.append((same, gone, come))
+    pieces = _pieces(_TOKEN.findall(old), _TOKEN.findall(new)) if old != new else []
     kept = sum(len(gone) for same, gone, _ in pieces if same)
     if not kept or kept < _SIMILAR * min(len(old), len(new)):
         return []
@@ -80,6 +69,31 @@ def _compare(old: str, new: str) -> list[Span]:
         else:
             spans += [span for span in (Span("removed", gone), Span("added", come)) if span.text]
     return spans
+
+
+def _pieces(before: list[str], after: list[str]) -> list[tuple[bool, str, str]]:
+    """Cut two lines into stretches that are the same and stretches that differ."""
+    start = _shared_length(before, after)
+    end = _shared_length(before[start:][::-1], after[start:][::-1])
+    old, new = before[start : len(before) - end], after[start : len(after) - end]
+    if max(len(old), len(new)) > _MOST_TOKENS:
+        return []
+    middle: list[tuple[bool, str, str]] = []
+    for action, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        gone, come = "".join(old[a:b]), "".join(new[c:d])
+        # A space or a hyphen between two changed words belongs to one change.
+        same = action == "equal" and len(gone) > 1
+        if middle and not same and not middle[-1][0]:
+            middle[-1] = (False, middle[-1][1] + gone, middle[-1][2] + come)
+        else:
+            middle.append((same, gone, come))
+    head, tail = "".join(before[:start]), "".join(before[len(before) - end :])
+    return [piece for piece in [(True, head, head), *middle, (True, tail, tail)] if any(piece[1:])]
+
+
+def _shared_length(one: list[str], other: list[str]) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def _shortened(text: str, keep_start: bool, keep_end: bool) -> str:

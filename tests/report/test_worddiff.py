@@ -1,0 +1,33 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skillvc.report.worddiff import Row, Span, word_rows
+
+LINES = st.lists(st.text("ab -/\t", max_size=30), max_size=6)
+
+
+@given(LINES, LINES)
+def test_the_rows_hold_both_sides_whole(removed, added):
+    rows = list(word_rows([*(f"-{line}" for line in removed), *(f"+{line}" for line in added)], 1))
+
+    def side(signs, other):
+        return [
+            "".join(text for mark, text in row.spans if mark != other) for row in rows if row.sign in signs
+        ]
+
+    assert (side("-~", "added"), side("+~", "removed")) == (removed, added)
+
+
+def test_only_the_changed_word_is_marked_and_a_long_line_is_cut_around_it():
+    filler = "word " * 100
+    [row] = word_rows([f"-{filler}./reference/a.md {filler}", f"+{filler}./references/a.md {filler}"], 7)
+    assert row.spans[1:3] == [Span("removed", "reference"), Span("added", "references")]
+    assert (row.sign, row.line) == ("~", 7)
+    assert row.spans[0].text.startswith("[...]") and len(row.spans[0].text) < 70
+
+
+def test_unlike_lines_stay_apart():
+    assert list(word_rows(["-Run the tests.", "+Ask before deleting anything."], 1)) == [
+        Row("-", 1, [Span("removed", "Run the tests.")]),
+        Row("+", 1, [Span("added", "Ask before deleting anything.")]),
+    ]
