@@ -16,7 +16,7 @@ from skillvc.trajectories.model import Step, Trajectory
 from skillvc.trajectories.read import read_trajectories
 
 SHARE, GAIN = 1 / 3, 0.15
-# Each seed plants one of these, at a random step. The second word list is what the rule must name.
+# Each seed plants one of these, at a random step. The second item is what the rule must name.
 PLANTS = (
     ("git blame -L 1,40 setup.py", "git blame"),
     ("python -m mypy --strict .", "mypy"),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
+from scipy.sparse import csgraph
 
 from skillvc.rules.gains import Estimate
 from skillvc.rules.pool import Pool, Truth, codes
@@ -22,6 +23,7 @@ class Adjusted(Estimate):
     p: float = 1.0
     q: float | None = None  # the false-discovery rate at which it would be kept, among all that were tried
     favouring: int = 0  # repositories in which the gain is above zero
+    local_p: float = 1.0  # for a gain, when each setup may be stronger in some repositories than in others
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"p": self.p, "q": self.q}
@@ -30,21 +32,22 @@ class Adjusted(Estimate):
 class Adjustment:
     """Least squares of the outcome on a predicate, with one fixed effect for each issue and each setup."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, *, per_repository: bool = False) -> None:
+        """With `per_repository`, a setup may be stronger in one repository than in another."""
         sizes = Counter(run.setup for run in pool.runs)
         # A setup with one run would explain that run away, so such runs are grouped by who made them.
         self._setup = codes(
-            run.setup if sizes[run.setup] > 1 else (run.agent, run.model) for run in pool.runs
+            (run.setup if sizes[run.setup] > 1 else (run.agent, run.model), per_repository and run.repository)
+            for run in pool.runs
         )
         self._issue = pool.issue
         self._sizes = np.bincount(self._issue)
         self._repository = np.zeros(len(self._sizes), dtype=np.intp)
         self._repository[self._issue] = codes(run.repository for run in pool.runs)
         table = sparse.coo_matrix((np.ones(len(pool)), (self._issue, self._setup))).tocsr()
-        shared = (table.T @ sparse.diags(1 / self._sizes) @ table).toarray()
-        values, vectors = np.linalg.eigh(np.diag(np.bincount(self._setup)) - shared)
-        is_estimable = values > _NOTHING * len(pool)
-        self._whitening = vectors[:, is_estimable] / np.sqrt(values[is_estimable])
+        shared = table.T @ sparse.diags(1 / self._sizes) @ table
+        normal = sparse.diags(np.bincount(self._setup).astype(float)) - shared
+        self._inverse, self._rank = _pseudo_inverse(normal.tocsr())
         self._outcome = self._residual(pool.passed)
 
     def estimate(self, holds: Truth, left_out: Collection[int] = (), given: Sequence[Truth] = ()) -> Adjusted:
@@ -56,7 +59,7 @@ class Adjustment:
         weights, scores = np.bincount(self._issue, x * x), np.bincount(self._issue, x * y)
         weights[list(left_out)] = scores[list(left_out)] = 0
         runs, issues = len(x), len(weights)
-        freedom = runs - self._whitening.shape[1] - 1 - len(given)
+        freedom = runs - self._rank - 1 - len(given)
         if weights.sum() < _NOTHING or issues < 2 or freedom <= issues:
             return Adjusted()
         gain = float(scores.sum() / weights.sum())
@@ -76,12 +79,26 @@ class Adjustment:
 
     def _residual(self, values: Truth) -> Values:
         within = self._within_issues(values.astype(float))
-        effects = self._whitening @ (self._whitening.T @ np.bincount(self._setup, within))
+        effects = self._inverse @ np.bincount(self._setup, within)
         return within - self._within_issues(effects[self._setup])
 
     def _within_issues(self, values: Values) -> Values:
         centred: Values = values - (np.bincount(self._issue, values) / self._sizes)[self._issue]
         return centred
+
+
+def _pseudo_inverse(matrix: Any) -> tuple[Any, int]:
+    """Give the inverse and the rank. Setups that share no issue form blocks, which are inverted apart."""
+    count, labels = csgraph.connected_components(matrix, directed=False)
+    blocks, rank = [], 0
+    for label in range(count):
+        members = np.flatnonzero(labels == label)
+        values, vectors = np.linalg.eigh(matrix[members][:, members].toarray())
+        is_kept = values > _NOTHING * max(values.max(), 1)
+        blocks.append((vectors[:, is_kept] / values[is_kept]) @ vectors[:, is_kept].T)
+        rank += int(is_kept.sum())
+    places = np.argsort(np.argsort(labels, kind="stable"))
+    return sparse.block_diag(blocks, format="csr")[places][:, places], rank
 
 
 def false_discovery_rates(p_values: Sequence[float]) -> list[float]:

@@ -26,7 +26,8 @@ class Standard:
 
     def is_met(self, adjusted: Adjusted) -> bool:
         is_gain = (adjusted.gain or 0) > 0 and adjusted.favouring >= self.least_repositories
-        return self.is_testable(adjusted) and is_gain and adjusted.q is not None and adjusted.q <= self.rate
+        is_beyond_chance = adjusted.q is not None and max(adjusted.q, adjusted.local_p) <= self.rate
+        return self.is_testable(adjusted) and is_gain and is_beyond_chance
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,14 @@ from skillvc.rules.candidates import LEAST_PREVALENCE, MOST_PREVALENCE, Candidat
 from skillvc.rules.pairs import Pair, diverge
 from skillvc.rules.pool import Pool
 from skillvc.rules.predicates import Count, Order, Predicate, Selector
+from skillvc.trajectories.actions import Action
 
 # Only plain words from a run may enter a rule's text.
 _PLAIN = re.compile(r"-{0,2}[A-Za-z][\w.+-]{0,39}|bin/test", re.ASCII)
+_SAYS_NOTHING = {
+    "cat", "head", "tail", "sed", "nl", "echo", "python", "git", "ls", "grep", "find", "rm", "mv", "cp",
+    "mkdir", "touch",
+}  # fmt: skip
 _REPEATS = (2, 5, 10)
 _PHRASES = {
     "run_test": ("run the project's tests", "verification"),
@@ -48,7 +53,7 @@ def enumerate_candidates(pool: Pool, pairs: Sequence[Pair], *, by_divergence: bo
         [table.starts[a] + diverge(table.of_run(a), table.of_run(b)).departure for a, b in pairs]
     )
     candidates = []
-    for behaviour in _behaviours(pool):
+    for behaviour in {item.selector: item for item in _behaviours(pool)}.values():
         is_unshared = pool.marks(behaviour.selector).last[passed] >= departures
         for predicate, wording in _forms(behaviour):
             holds = pool.truth(predicate)
@@ -70,15 +75,28 @@ def _behaviours(pool: Pool) -> Iterator[_Behaviour]:
     table, least = pool.table, LEAST_PREVALENCE * len(pool)
     for name, (phrase, category) in _PHRASES.items():
         yield _Behaviour(Selector(name), phrase, category)
-    for program, term in sorted(key for key, places in table.by_word.items() if len(places) >= least):
-        if _is_plain(program) and (not term or _is_plain(term)):
-            words = f"{program} {term}".strip()
-            category = _CATEGORIES.get(table.actions[table.by_word[program, term][0]].kind, "verification")
+    common = [key for key, places in table.by_word.items() if len(places) >= least]
+    for program, term in sorted(key for key in common if all(map(_is_plain, filter(None, key)))):
+        uses = [table.actions[place] for place in table.by_word[program, term]]
+        words = _usual_words(program, term, uses)
+        if words not in _SAYS_NOTHING and term != "run":
+            category = _CATEGORIES.get(uses[0].kind, "verification")
             yield _Behaviour(Selector("command", words), f"run `{words}`", category)
     files = Counter(basename(table.actions[place].target) for place in table.by_name.get("read", []))
     for name in sorted(name for name, times in files.items() if times >= least and _is_plain(name)):
         pattern = "(^|/)" + re.sub(r"[.+]", r"[\g<0>]", name) + "$"
         yield _Behaviour(Selector("read", pattern), f"read `{name}`", "lookup")
+
+
+def _usual_words(program: str, term: str, uses: list[Action]) -> str:
+    """Spell a command up to `term` with the subcommands that usually lead to it: `git log -S`."""
+    if not term:
+        return program
+    leading, times = Counter(use.terms[: use.terms.index(term)] for use in uses).most_common(1)[0]
+    subcommands = (
+        [word for word in leading if word.isalpha() and _is_plain(word)] if 2 * times > len(uses) else []
+    )
+    return " ".join([program, *subcommands, term])
 
 
 def _forms(behaviour: _Behaviour) -> Iterator[tuple[Predicate, Wording]]:

@@ -38,10 +38,12 @@ def adjust_all(pool: Pool, adjustment: Adjustment, found: Sequence[Candidate]) -
     A predicate is written from one pair, so leaving out that pair's issue makes the rest independent of it.
     """
     sources = {candidate.predicate: candidate.pairs[0] for candidate in reversed(found)}
-    estimates = {
-        predicate: adjustment.estimate(pool.truth(predicate), [int(pool.issue[pair.passed])])
-        for predicate, pair in sources.items()
-    }
+    local, estimates = Adjustment(pool, per_repository=True), {}
+    for predicate, pair in sources.items():
+        holds, source = pool.truth(predicate), [int(pool.issue[pair.passed])]
+        locally = local.estimate(holds, source)
+        local_p = locally.p if (locally.gain or 0) > 0 else 1.0
+        estimates[predicate] = replace(adjustment.estimate(holds, source), local_p=local_p)
     rates = false_discovery_rates([estimate.p for estimate in estimates.values()])
     return {key: replace(value, q=q) for (key, value), q in zip(estimates.items(), rates, strict=True)}
 

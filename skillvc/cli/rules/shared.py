@@ -1,5 +1,6 @@
 """The flags and the printing that several `rules` subcommands share."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from skillvc.rules.rule import Rule
     from skillvc.trajectories.model import Reading
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000  # a pool is millions of tuples with no cycle among them
 PATH = click.Path(path_type=Path)
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
 outcomes_option = click.option(
@@ -45,6 +47,7 @@ def find_workspace() -> "Workspace | None":
 def read_runs(paths: Sequence[Path], outcomes: Path | None, *, with_text: bool = False) -> "Reading":
     from skillvc.trajectories.read import read_trajectories
 
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     reading = read_trajectories(paths, outcomes, with_text=with_text)
     for line in reading.explain():
         warn(f"note: {redact(line)}")
