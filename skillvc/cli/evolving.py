@@ -54,7 +54,8 @@ def evolve_skill(
                     warn(str(iteration))
 
             evolution = loop.run(record)
-        if model.failures and not any(step.revised.files for step in evolution.iterations):
+        edited = any(step.revised.files for step in evolution.iterations)
+        if not edited and len(model.failures) >= len(evolution.iterations):
             raise model.nothing_usable()
     view, reason = _propose(subject, evolution)
     workspace.bank.add([evolution_record(evolution, view.id if view else None)], "Record an evolution")
@@ -82,7 +83,11 @@ def _propose(subject: Subject, evolution: Evolution) -> tuple[ProposalView | Non
     if validated.refusal:
         return None, validated.refusal
     views = publish(subject.workspace, [validated.draft])
-    return (views[0], "") if views else (None, "this very edit was already accepted or rejected")
+    return (
+        (views[0], "")
+        if views
+        else (None, "this very edit was already decided on; another --seed starts afresh")
+    )
 
 
 def _print_evolution(evolution: Evolution, view: ProposalView | None, reason: str) -> None:

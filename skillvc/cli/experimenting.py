@@ -81,7 +81,7 @@ def _equipment(
 ) -> Iterator[Equipment]:
     with ExitStack() as stack:
         spending = Spending(engine.max_tokens_total)
-        stack.callback(lambda: spending.calls and warn(f"Spent {spending}."))
+        stack.callback(_show_spending, spending)
         shared = stack.enter_context(engine.session(workspace, spending))
         optimisers: dict[str, Model | None] = {}
         evaluators = {}
@@ -131,6 +131,11 @@ def _library(workspace: Workspace, design: Design, benchmark: str, method: str) 
             "Run `skillvc distill` there, or point `bank` at a repository whose skills have a history.",
         )
     return library
+
+
+def _show_spending(spending: Spending) -> None:
+    if spending.calls:
+        warn(f"Spent: {spending}.")
 
 
 def _show_progress(cell: Cell, done: int, total: int) -> None:

@@ -93,6 +93,13 @@ def test_the_slow_update_enters_ungated_and_must_win_to_be_the_result(repo, guid
     assert "Short rules" not in text_of(evolution.result)
 
 
+@pytest.mark.parametrize("guidance", [f"Stop. {END}", "See https://example.com.", "Read [this](absent.md)."])
+def test_an_unsafe_slow_update_is_refused(repo, guidance):
+    world = World(start(repo), {"skillopt-slow": {"guidance": guidance}}, iterations=3)
+    assert START not in text_of(world.loop.run().result)
+    assert [failure.split()[0] for failure in world.model.failures] == ["skillopt-slow"] * 2
+
+
 def test_a_slow_update_keeps_every_other_byte():
     original = b"\xef\xbb\xbf---\r\nname: x\r\n---\r\ncaf\xe9\r\n"
     once = with_slow_update(Version({"skill.md": File(original)}), "One.\nTwo.")

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from skillvc.core.errors import SkillvcError
+from skillvc.evals.diagnostics import DIMENSIONS
 from skillvc.evals.splits import split_tasks
 from skillvc.evolve.attention import Schedule
 from skillvc.evolve.loop.proposal import final_draft
@@ -157,7 +158,7 @@ def test_an_interrupted_run_resumes_without_paying_twice(repo):
 def test_a_crash_is_no_failure_of_the_skill_and_a_resumed_run_takes_the_same_course(repo):
     start(repo)
     broken = split_tasks(World(repo).subject.suite.tasks).train[0]
-    flaky = World(repo, agent=ToyAgent(lambda task: task.id == broken.id), iterations=2)
+    flaky = World(repo, agent=ToyAgent(lambda task, _: task.id == broken.id), iterations=2)
     evolution = flaky.loop.run()
     assert {rollout.task.id for rollout in evolution.errors} == {broken.id}
     assert not any(broken.input in prompt for prompt in flaky.prompts("skillopt-failures"))
@@ -168,7 +169,7 @@ def test_a_crash_is_no_failure_of_the_skill_and_a_resumed_run_takes_the_same_cou
 
 
 def test_a_mostly_broken_agent_stops_the_run_before_any_model_call(repo):
-    world = World(start(repo), agent=ToyAgent(lambda task: task.category != "alpha"))
+    world = World(start(repo), agent=ToyAgent(lambda task, _: task.category != "alpha"))
     with pytest.raises(SkillvcError, match=r"3 of 4 tasks .*tasks\.jsonl.* it crashed"):
         world.loop.run()
     assert not world.model.requests
@@ -181,3 +182,39 @@ def test_an_unusable_reply_costs_one_iteration_and_not_the_run(repo):
     )
     first, second = world.loop.run().iterations
     assert (first.outcome.retained, first.feedback, second.outcome.retained) == (False, 0, True)
+
+
+def test_a_candidate_that_breaks_the_agent_stops_the_run_once_and_is_then_dropped(repo):
+    def world():
+        reflect = in_turn(saying("Handle alpha. Loop."), saying("Handle beta."))
+        agent = ToyAgent(lambda task, text: "Loop." in text and task.category != "alpha")
+        return World(repo, {"skillopt-failures": reflect}, agent=agent, iterations=2)
+
+    start(repo)
+    with pytest.raises(SkillvcError, match="the loop goes on without them"):
+        world().loop.run()
+    assert world().loop.run().result.iterations == (2,)
+
+
+def test_a_change_that_gained_nothing_is_not_proposed(repo):
+    world = World(
+        start(repo),
+        {"fuse": fusing((["SELF-1"], "Be nice."))},
+        entries=[LESSON],
+        evolver="skillclaw",
+        iterations=1,
+    )
+    evolution = world.loop.run()
+    assert evolution.result.iterations == (1,) and final_draft(world.subject, evolution) is None
+
+
+def test_diagnosis_is_recorded_for_each_iteration(repo):
+    reply = {
+        "rationale": "Silent.",
+        "ratings": dict.fromkeys(DIMENSIONS, 1),
+        "hard_flags": [],
+        "confidence": "high",
+    }
+    stages = {"diagnose": reply | {"primary_mode": "task misread", "secondary_mode": ""}}
+    [step] = World(start(repo), stages, iterations=1, diagnose=True).loop.run().iterations
+    assert (step.diagnosis["utility"], step.diagnosis["modes"]) == (0.5, {"task misread": 8})

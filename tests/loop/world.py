@@ -42,15 +42,15 @@ def start(repo, body="# Sorter\n\nSort the job.\n", per_kind=5):
 class ToyAgent:
     name = identity = "toy"
 
-    def __init__(self, breaks=lambda task: False):
+    def __init__(self, breaks=lambda task, text: False):
         self.breaks = breaks
         self.calls = []
 
     def attempt(self, skill, task, trial):
         self.calls.append(task.id)
-        if self.breaks(task):
-            raise AgentFailed("it crashed")
         text = manifest_of(skill).decode()
+        if self.breaks(task, text):
+            raise AgentFailed("it crashed")
         knows = f"Handle {task.category}" in text and f"Ignore {task.category}" not in text
         return Attempt(answer="ok" if knows else "no", tokens=10)
 

@@ -40,6 +40,7 @@ class Context:
     gate: str
     run: Callable[[Version, Sequence[Task]], Evaluation]  # cached, so asking twice costs nothing
     show: Callable[[Version, int], str]  # the skill for a prompt, within that many tokens
+    objection: Callable[[Version, Version], str]  # why the second may not replace the first; empty if it may
 
     def score(self, version: Version) -> float:
         return self.run(version, self.validation).score

@@ -42,6 +42,8 @@ class SkillClaw(Evolver):
         self._published: list[str] = []
 
     def propose(self, iteration: int, rollouts: Sequence[Rollout]) -> SelfProposal:
+        if not rollouts:
+            return SelfProposal(note="no run could be scored")
         asked = question(
             self.context,
             iteration,

@@ -8,7 +8,6 @@ from typing import Any
 
 from skillvc.core.secrets import redact
 from skillvc.core.text import decode, encode, printable
-from skillvc.evals.leaks import find_leak
 from skillvc.evals.task import Rollout
 from skillvc.evolve.evolvers.asking import question
 from skillvc.evolve.evolvers.base import Context, Evolver, Outcome, SelfProposal, Version
@@ -19,7 +18,10 @@ from skillvc.skill.bundles import MANIFEST, manifest_name
 
 _MOST_EDITS, _FEWEST_EDITS = 4, 2
 _SLOW_TASKS = 20
-_SLOW_NOTE = "The SLOW_UPDATE block at the end of SKILL.md sums up how runs changed from epoch to epoch."
+_SLOW_NOTE = (
+    "The SLOW_UPDATE block in SKILL.md was written from how runs changed between epochs."
+    " It was never tested by itself, so read it with care."
+)
 _TRENDS = {
     (False, True): "improved",
     (True, False): "regressed",
@@ -101,13 +103,12 @@ class SkillOpt(Evolver):
 
     def _read_guidance(self, reply: Any) -> str:
         guidance = str(reply["guidance"]).strip()
-        if "<!--" in guidance or "-->" in guidance or guidance.count("```") % 2:
-            raise BadReply("`guidance` may hold neither an HTML comment nor an unclosed code fence")
+        if any(mark in guidance for mark in ("<!--", "-->", "://", "!`")):
+            raise BadReply("`guidance` may hold no HTML comment, no URL and no command that runs on loading")
         if guidance != printable(redact(guidance)):
             raise BadReply("`guidance` may hold neither a secret nor a control character")
-        seen = self.context.train + self.context.validation
-        if leak := find_leak(self.current.files, with_slow_update(self.current, guidance).files, seen):
-            raise BadReply(f"{leak}; state the general rule instead")
+        if objection := self.context.objection(self.current, with_slow_update(self.current, guidance)):
+            raise BadReply(objection)
         return guidance
 
 

@@ -16,8 +16,8 @@ _EXPERIENCE_TAG = re.compile(r"\bEXP-\d+\b")
 
 
 def final_draft(subject: Subject, evolution: Evolution) -> Validated | None:
-    """Join the edits that led to the result. `None` if that is the starting skill."""
-    if evolution.verdict is None:
+    """Join the edits that led to the result. `None` unless it beat the starting skill on validation."""
+    if evolution.verdict is None or not evolution.selection.passes("strict"):
         return None
     kept = [step for step in evolution.iterations if step.number in evolution.result.iterations]
     # Each iteration numbered its tags from 1, so they are numbered again here.

@@ -21,8 +21,9 @@ from skillvc.evolve.library import Library
 from skillvc.evolve.loop.plan import NATIVE, Plan
 from skillvc.evolve.loop.records import Evolution, Iteration, Setup
 from skillvc.evolve.loop.subject import Subject
-from skillvc.evolve.loop.trials import Trials
+from skillvc.evolve.loop.trials import Trials, is_broken
 from skillvc.evolve.revise import Revised, revise
+from skillvc.evolve.rewrite import new_fault
 from skillvc.git.diff import diff_hunks
 from skillvc.models.model import Model
 
@@ -63,6 +64,7 @@ class Loop:
             plan.gate,
             self._run,
             self._show,
+            self._objection,
         )
         self._agent_share = 0
         self._start = Version(subject.files)
@@ -70,7 +72,8 @@ class Loop:
 
     def run(self, on_iteration: Callable[[Iteration], None] = lambda _: None) -> Evolution:
         tokens_before = tokens_used(self._model)
-        self._context.score(self._start)  # a broken agent or suite shows before the optimiser costs anything
+        # A broken agent or suite shows here, before the optimiser has cost anything.
+        self._run(self._start, self._splits.validation, essential=True)
         lambda_exp, feedback = attention.INITIAL, None
         iterations: list[Iteration] = []
         while len(iterations) < self._plan.iterations and not self._evolver.stopped:
@@ -115,19 +118,29 @@ class Loop:
         files = self._subject.edited(parent.files, revised.files)
         candidate = replace(parent, files=files, iterations=(*parent.iterations, outcome.iteration))
         outcome = replace(outcome, edits=_describe(revised.title, parent, candidate))
-        if leak := find_leak(parent.files, files, self._splits.train + self._splits.validation):
-            return replace(outcome, note=f"refused, because {leak}")
+        if objection := self._objection(parent, candidate):
+            return replace(outcome, note=f"refused, because {objection}")
+        if is_broken(self._run(candidate, self._splits.validation)):
+            return replace(outcome, note="most validation tasks could not be scored with it")
         verdict = self._context.compare(parent, candidate)
         admitted = self._plan.gate == NATIVE or verdict.passes(self._plan.gate)
         return replace(outcome, verdict=verdict, retained=admitted and self._evolver.retain(candidate))
+
+    def _objection(self, parent: Version, candidate: Version) -> str:
+        """The test split has no say here either, so only the other two are searched for copies."""
+        if leak := find_leak(parent.files, candidate.files, self._splits.train + self._splits.validation):
+            return str(leak)
+        changed = {path: file for path, file in self._subject.changes(candidate.files).items() if file}
+        fault = new_fault(self._text(parent), changed)
+        return f"the skill would fail its checks: {fault}" if fault else ""
 
     def _conclude(self, iterations: Sequence[Iteration], tokens_before: int) -> Evolution:
         """Only now, with the result fixed, is the test split run."""
         result = self._evolver.result()
         test = verdict = None
         if result.files != self._start.files:
-            test = self._run(result, self._splits.test)
-            verdict = compare(self._run(self._start, self._splits.test), test)
+            test = self._run(result, self._splits.test, essential=True)
+            verdict = compare(self._run(self._start, self._splits.test, essential=True), test)
         return Evolution(
             id=self.id,
             setup=self.setup,
@@ -143,14 +156,17 @@ class Loop:
             agent_tokens=self._trials.tokens,
         )
 
-    def _run(self, version: Version, tasks: Sequence[Task]) -> Evaluation:
+    def _run(self, version: Version, tasks: Sequence[Task], essential: bool = False) -> Evaluation:
         before = tokens_used(self._model)
-        evaluation = self._trials.run(version.files, tasks)
+        evaluation = self._trials.run(version.files, tasks, essential)
         self._agent_share += tokens_used(self._model) - before  # they draw on one budget
         return evaluation
 
     def _show(self, version: Version, tokens: int) -> str:
-        return BundleText(self._subject.tree(version.files), self._subject.bundle).show(tokens)
+        return self._text(version).show(tokens)
+
+    def _text(self, version: Version) -> BundleText:
+        return BundleText(self._subject.tree(version.files), self._subject.bundle)
 
     def _target_task(self) -> str:
         examples = (f"- {one_line(task.question, 300)}" for task in self._splits.train[:_EXAMPLE_TASKS])

@@ -8,7 +8,7 @@ from skillvc.core.errors import SkillvcError
 from skillvc.core.files import read_cache, write_cache
 from skillvc.core.ids import make_id
 from skillvc.core.text import one_line
-from skillvc.evals.evaluator import Evaluator
+from skillvc.evals.evaluator import Evaluator, NothingRan
 from skillvc.evals.task import Evaluation, Rollout, SkillFiles, Task
 from skillvc.evals.versions import version_id
 
@@ -26,18 +26,32 @@ class Trials:
         self._path = journal
         self._done: dict[str, Evaluation] = {}
         self._failures: dict[str, dict[str, str]] = {}
+        self._stops: list[str] = []
         match read_cache(journal):
-            case {"started": int(started), "failures": dict(failures)}:
-                self.started, self._failures = started, failures
+            case {"started": int(started), "failures": dict(failures), "stops": list(stops)}:
+                self.started, self._failures, self._stops = started, failures, stops
             case _:
                 self.started = time.time_ns()
                 self._save()
 
-    def run(self, files: SkillFiles | None, tasks: Sequence[Task]) -> Evaluation:
+    def run(self, files: SkillFiles, tasks: Sequence[Task], essential: bool = False) -> Evaluation:
+        """Stop if most tasks cannot be scored. Unless `essential`, the next run that meets this goes on.
+
+        The first time it may be an outage. The second time it is likelier a candidate that hangs the agent.
+        """
         key = make_id(version_id(files), [task.id for task in tasks])
-        if key not in self._done:
-            self._done[key] = self._run(key, files, tasks)
-        return self._done[key]
+        if key in self._done:
+            return self._done[key]
+        evaluation = self._evaluate(files, tasks, self._failures.get(key, {}), essential)
+        if is_broken(evaluation) and (essential or key not in self._stops):
+            self._stops.append(key)
+            self._save()
+            raise _unreliable(evaluation, essential)
+        if evaluation.errors:
+            self._failures[key] = {rollout.task.id: rollout.error for rollout in evaluation.errors}
+            self._save()
+        self._done[key] = evaluation
+        return evaluation
 
     @property
     def tokens(self) -> int:
@@ -48,28 +62,34 @@ class Trials:
     def errors(self) -> list[Rollout]:
         return [rollout for evaluation in self._done.values() for rollout in evaluation.errors]
 
-    def _run(self, key: str, files: SkillFiles | None, tasks: Sequence[Task]) -> Evaluation:
-        failed = self._failures.get(key, {})
-        fresh = self._evaluator.run(files, [task for task in tasks if task.id not in failed], self._seed)
+    def _evaluate(
+        self, files: SkillFiles, tasks: Sequence[Task], failed: dict[str, str], essential: bool
+    ) -> Evaluation:
+        try:
+            fresh = self._evaluator.run(files, [task for task in tasks if task.id not in failed], self._seed)
+        except NothingRan as error:
+            if essential:
+                raise
+            return Evaluation(tuple(Rollout(task=task, error=error.message) for task in tasks))
         by_id = {rollout.task.id: rollout for rollout in fresh.rollouts}
         rollouts = (by_id.get(task.id) or Rollout(task=task, error=failed[task.id]) for task in tasks)
-        evaluation = Evaluation(tuple(rollouts), fresh.size)
-        if 2 * len(evaluation.errors) > len(tasks):
-            raise _mostly_broken(evaluation)
-        if fresh.errors:
-            self._failures[key] = {rollout.task.id: rollout.error for rollout in evaluation.errors}
-            self._save()
-        return evaluation
+        return Evaluation(tuple(rollouts), fresh.size)
 
     def _save(self) -> None:
-        write_cache(self._path, {"started": self.started, "failures": self._failures})
+        write_cache(self._path, {"started": self.started, "failures": self._failures, "stops": self._stops})
 
 
-def _mostly_broken(evaluation: Evaluation) -> SkillvcError:
+def is_broken(evaluation: Evaluation) -> bool:
+    return 2 * len(evaluation.errors) > len(evaluation.rollouts)
+
+
+def _unreliable(evaluation: Evaluation, essential: bool) -> SkillvcError:
     first = evaluation.errors[0]
+    cause = one_line(first.error, 300).rstrip(".")
+    again = "" if essential else " If they fail again, the loop goes on without them."
     return SkillvcError(
         "agent-unreliable",
         f"{len(evaluation.errors)} of {len(evaluation.rollouts)} tasks could not be scored, too many to"
-        f" decide on. {first.task.row} ({one_line(first.task.id, 40)}): {one_line(first.error, 300)}.",
-        "Mend the agent or raise --timeout, and run the command again. Finished work is kept.",
+        f" decide on. {first.task.row} ({one_line(first.task.id, 40)}): {cause}.",
+        f"Mend the agent or raise --timeout, and run the command again; finished work is kept.{again}",
     )
