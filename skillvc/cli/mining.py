@@ -1,17 +1,21 @@
 """Mining on behalf of a command, with progress and warnings on stderr."""
 
+import os
 import sys
+import threading
 
 from skillvc.cli.output import warn
 from skillvc.core.text import plural
 from skillvc.history.mine import MineResult, mine
 from skillvc.history.workspace import Workspace
 
-_COMMITS_PER_REPORT = 50
+_FEW_COMMITS = 50
+_MOST_JOBS = 4  # each holds its own copy of the caches
 
 
 def mine_with_progress(workspace: Workspace) -> MineResult:
-    result = mine(workspace, _show_progress if sys.stderr.isatty() else None)
+    jobs = min(os.cpu_count() or 1, _MOST_JOBS) if threading.active_count() == 1 else 1
+    result = mine(workspace, _show_progress if sys.stderr.isatty() else None, jobs)
     if workspace.repo.shallow_boundary:
         warn("note: This clone is shallow, so older history is unread. `git fetch --unshallow` gets it.")
     if result.unreadable_commits:
@@ -23,7 +27,7 @@ def mine_with_progress(workspace: Workspace) -> MineResult:
 
 
 def _show_progress(done: int, total: int) -> None:
-    if total > _COMMITS_PER_REPORT and (done == total or done % _COMMITS_PER_REPORT == 0):
+    if total > _FEW_COMMITS:
         line = f"Mining commit {done:,} of {total:,}"
         sys.stderr.write(f"\r{' ' * len(line)}\r" if done == total else f"\r{line}")
         sys.stderr.flush()

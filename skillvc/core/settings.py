@@ -33,7 +33,7 @@ class Settings:
 def parse_settings(data: bytes, origin: str) -> Settings:
     """Read settings from the bytes of the file called `origin`."""
     try:
-        values = _known_keys(_load(data), [item.name for item in fields(Settings)])
+        values = _known_keys(load_yaml(data), [item.name for item in fields(Settings)])
         return Settings(
             exclude=_texts(values.get("exclude"), "exclude"),
             include=_texts(values.get("include"), "include"),
@@ -47,7 +47,8 @@ def parse_settings(data: bytes, origin: str) -> Settings:
         ) from error
 
 
-def _load(data: bytes) -> object:
+def load_yaml(data: bytes) -> object:
+    """Read a small YAML file with every scalar as text, or raise `ValueError` with the cause."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 

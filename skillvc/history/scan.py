@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from skillvc.bank.records import Update
 from skillvc.core.files import read_cache, write_cache
@@ -18,6 +19,7 @@ from skillvc.skill.bundles import is_tracked, manifest_name
 
 _CACHE_VERSION = 1
 _Row = tuple[str, str, str, str]
+_SCANNED: WeakKeyDictionary[Workspace, list["Touch"]] = WeakKeyDictionary()
 
 
 class Touch(NamedTuple):
@@ -38,6 +40,12 @@ class Touch(NamedTuple):
 
 def scan(workspace: Workspace) -> list[Touch]:
     """List every touch reachable from HEAD, parents first."""
+    if workspace not in _SCANNED:
+        _SCANNED[workspace] = _scan_history(workspace)
+    return _SCANNED[workspace]
+
+
+def _scan_history(workspace: Workspace) -> list[Touch]:
     cache_file = workspace.repo.cache_dir / f"scan-{selection_key(workspace)}.json"
     cached = read_cache(cache_file)
     known: dict[str, list[_Row]] = cached if isinstance(cached, dict) else {}

@@ -22,6 +22,7 @@ class Change:
     skipped: str  # why it teaches nothing, if it does not
     reverts: Update | None = None
     reverted_by: Update | None = None
+    stays_reverted: bool = False  # false again once the revert itself is reverted
 
     @property
     def event_count(self) -> int:
@@ -98,6 +99,11 @@ class Timeline:
             if undone:
                 change.reverts, undone.reverted_by = undone.update, update
             by_lines[lines] = change
+        undone_ids = set()
+        for change in reversed(history):
+            change.stays_reverted = change.update.id in undone_ids
+            if change.reverts and not change.stays_reverted:
+                undone_ids.add(change.reverts.id)
 
     def _is_ancestor(self, older: str, newer: str) -> bool:
         return self._workspace.repo.git("merge-base", "--is-ancestor", older, newer, check=False).code != 1

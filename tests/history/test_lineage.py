@@ -2,6 +2,8 @@
 
 import pytest
 
+from skillvc.history.timeline import Timeline
+from skillvc.history.workspace import Workspace
 from tests.support.repos import skill_md
 
 TEXT = "".join(f"Step {number} of the procedure is described here.\n" for number in range(12))
@@ -98,6 +100,18 @@ def test_a_revert_is_linked_to_what_it_undid(repo, message):
 
     assert events[repo.head]["reverts"] == tried
     assert events[tried]["reverted_by"] == repo.head
+
+
+def test_a_change_that_was_applied_again_stands(repo):
+    repo.commit("Add", {"skills/a/SKILL.md": skill_md("a", TEXT)})
+    repo.commit("Try", {"skills/a/SKILL.md": skill_md("a", TEXT + "More.\n")})
+    for _ in range(2):
+        repo.git("revert", "--no-edit", "HEAD")
+    repo.skillvc("mine")
+
+    changes = Timeline(Workspace.open(repo.path)).changes
+
+    assert [change.stays_reverted for change in changes] == [False, False, True, False]
 
 
 def test_mining_is_incremental_and_forgets_rewritten_commits(repo):

@@ -102,7 +102,7 @@ def show(prefix: str, as_json: bool) -> None:
         emit_json({**to_json(record), "cites": [node.to_json() for node in tree.evidence]})
     elif isinstance(record, Entry):
         _print_entry(record)
-        if note := record.details.get("evidence_note"):
+        for note in filter(None, map(record.details.get, ("evidence_note", "question", "precedent"))):
             say_wrapped(str(note), "  ")
         say("\nEvidence", bold=True)
         for node in tree.evidence:

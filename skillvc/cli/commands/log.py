@@ -56,9 +56,7 @@ def _print_change(timeline: Timeline, change: Change, patch: bool) -> None:
     if change.skipped:
         say(f"  skipped: {explain(change.skipped)}", dim=True)
     for event in [] if change.skipped else timeline.events(change):
-        say(
-            f"  {short(event.id)} [{one_line(event.intent, 60)}] {one_line(event.summary or event.operation)}"
-        )
+        say(f"  {short(event.id)} {one_line(event.summary or event.operation)} ({one_line(event.intent)})")
         if patch:
             say_diff(event.diff, indent="    ")
             if event.omitted_lines:

@@ -54,7 +54,7 @@ def find_patterns(skill: str, observations: Sequence[Observation]) -> Iterator[E
     for seen in observations:
         if seen.change.reverts:
             reverts.append(seen)
-        elif not seen.change.reverted_by:
+        elif not seen.change.stays_reverted:
             by_kind[seen.pattern].append(seen)
             if seen.intent == "fix" and seen.place:
                 fixes[seen.place].append(seen)
