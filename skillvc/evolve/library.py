@@ -74,7 +74,9 @@ class Library:
 
         # An offline entry is a count, not advice. It earns a place by what its precedents show.
         advice = [entry for entry in ranked if entry.engine != OFFLINE or entry.level == "rule"]
+        advice.sort(key=lambda entry: "question" in entry.details)
         own = [entry for entry in ranked if entry.scope == text.bundle.path and not entry.source]
+        own = [entry for entry in own if entry.engine != OFFLINE or entry.level == "pattern"]
         own.sort(key=lambda entry: entry.engine == OFFLINE)
         patterns = [entry for entry in ranked if entry.level == "pattern"][:_SEARCHED_FOR_ECHOES]
         echoing = [weighed for weighed in map(weigh, patterns) if weighed.echoes]
@@ -87,6 +89,14 @@ class Library:
             *advice[:_SHORTLIST],
         ]
         return [weigh(entry) for entry in list({entry.id: entry for entry in wanted}.values())[:_SHORTLIST]]
+
+    def checklist(self) -> list[Selected]:
+        """Give the entries that come as a one-line question. They fit any subject, so a search cannot rank them."""
+        return [
+            Selected(entry, "", self.precedents(entry))
+            for entry in self.entries
+            if "question" in entry.details
+        ]
 
 
 class _History:
@@ -122,7 +132,7 @@ class _History:
                 change.skill,
                 change.update.message,
                 "".join(diffs[change.update.id]),
-                change.reverted_by is not None,
+                change.stays_reverted,
             )
             for change in changes
         ]

@@ -14,6 +14,8 @@ from skillvc.models.model import Model
 from skillvc.models.prompts import estimate_tokens, fence, load_prompt, pack
 from skillvc.models.questions import BadReply, Question
 
+_ROOM_FOR_CHECKLIST = 16_000
+
 
 def select_experience(
     model: Model, text: BundleText, library: Library, options: Options
@@ -27,11 +29,11 @@ def select_experience(
         show_rejections(options.rejections),
     )
     room = model.room(instructions) - estimate_tokens(context)
+    if options.k and room >= _ROOM_FOR_CHECKLIST:
+        pool = list({each.entry.id: each for each in [*pool, *library.checklist()]}.values())
     # In a small window the pool is judged in heats, and their winners again.
     while pool:
-        heats = pack(
-            pool, room // 2, lambda each: estimate_tokens(describe_entry(each, text.bundle.path)) + 20
-        )
+        heats = pack(pool, room // 2, lambda each: estimate_tokens(_offer(each, text)) + 20)
         questions = [_question(instructions, text, context, heat, room, options.k) for heat in heats]
         winners = [chosen for answer in model.ask(questions) for chosen in answer.value or ()]
         is_settled = len(winners) <= options.k or len(winners) == len(pool)
@@ -45,9 +47,7 @@ def _question(
     instructions: str, text: BundleText, context: str, heat: Sequence[Selected], room: int, k: int
 ) -> Question[list[Selected]]:
     offered = {f"E{number}": each for number, each in enumerate(heat, 1)}
-    listing = "\n\n".join(
-        f"{label} {describe_entry(each, text.bundle.path)}" for label, each in offered.items()
-    )
+    listing = "\n\n".join(f"{label} {_offer(each, text)}" for label, each in offered.items())
     skill = text.show(room - estimate_tokens(listing), [echo for each in heat for echo in each.echoes])
     choice = schemas.record(id=schemas.choice(offered), guidance=schemas.text(500))
     return Question(
@@ -58,6 +58,10 @@ def _question(
         partial(_parse, offered),
         text.bundle.path,
     )
+
+
+def _offer(selected: Selected, text: BundleText) -> str:
+    return str(selected.entry.details.get("question") or describe_entry(selected, text.bundle.path))
 
 
 def _parse(offered: Mapping[str, Selected], reply: Any) -> list[Selected]:
