@@ -1,0 +1,46 @@
+"""`skillvc report`."""
+
+from pathlib import Path
+
+import click
+
+from skillvc.cli.mining import mine_with_progress
+from skillvc.cli.output import emit_json, json_option, say
+from skillvc.core.files import write_atomically
+from skillvc.core.text import encode, plural
+from skillvc.distill.offline.run import distill_offline
+from skillvc.history.workspace import Workspace
+
+
+@click.command("report")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The HTML file to write.",
+)
+@json_option
+def command(output: Path, as_json: bool) -> None:
+    """Write the skills' histories, the bank, proposals, scores and rules as one HTML file.
+
+    \b
+    Example:
+      skillvc report --output report.html
+    """
+    from skillvc.report.html.page import render
+
+    workspace = Workspace.open()
+    mine_with_progress(workspace)
+    distill_offline(workspace)
+    page = render(workspace)
+    write_atomically(output, encode(page.html))
+    if as_json:
+        emit_json({"output": str(output), **page.counts})
+    else:
+        skills, entries = (
+            plural(page.counts["skills"], "skill"),
+            plural(page.counts["entries"], "entry", "entries"),
+        )
+        say(f"Wrote {output}: {skills}, {entries} and {plural(page.counts['proposals'], 'proposal')}.")

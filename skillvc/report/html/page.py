@@ -1,0 +1,108 @@
+"""Filling the report's template. Every value is escaped, and the page may load nothing."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+from importlib.resources import files
+from itertools import islice
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from skillvc import __version__
+from skillvc.bank.entries import active_entries
+from skillvc.bank.records import Entry, Event, Run
+from skillvc.core.ids import short
+from skillvc.core.secrets import redact
+from skillvc.core.text import plural, printable
+from skillvc.history.skips import explain
+from skillvc.history.workspace import Workspace
+from skillvc.proposals.state import list_proposals
+from skillvc.report.evidence import Evidence
+from skillvc.report.html import charts
+from skillvc.report.html.measurements import estimates, evolutions, number
+from skillvc.report.html.skills import components, intents, skill_histories
+from skillvc.report.worddiff import Row, word_rows
+
+_MOST_ENTRIES = 2000
+_MOST_UPDATES = 100  # of one skill
+_EVIDENCE_SHOWN = 3
+_HUNK = re.compile(r"^@@ -\d{1,9},\d+ \+(\d{1,9}),\d+ @@\n", re.M)
+_FILE = re.compile(r"^--- (.*)\n\+\+\+ (.*)\n(?=@@ -|--- |\Z)", re.M)
+
+
+class Page(NamedTuple):
+    html: str
+    counts: dict[str, int]
+
+
+def render(workspace: Workspace) -> Page:
+    skills, entries = skill_histories(workspace), active_entries(workspace.bank)
+    proposals, loops = list_proposals(workspace), evolutions(workspace.bank.all(Run).values())
+    rules = [entry for entry in entries if entry.level == "rule"]
+    assets = {name: files(__package__).joinpath(f"page.{name}").read_text("utf-8") for name in ("css", "js")}
+    html = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            name=workspace.repo.directory.name,
+            head=workspace.repo.objects.commit(workspace.head),
+            version=__version__,
+            assets={name: Markup(text) for name, text in assets.items()},
+            script_hash=base64.b64encode(hashlib.sha256(assets["js"].encode()).digest()).decode(),
+            skills=skills,
+            events=[event for skill in skills for event in skill.events],
+            most_updates=_MOST_UPDATES,
+            entries=_best_supported(entries),
+            entry_count=len(entries),
+            stored_events=workspace.bank.all(Event),
+            evidence=Evidence(workspace, _EVIDENCE_SHOWN),
+            proposals=proposals,
+            evolutions=loops,
+            rules=rules,
+        )
+    )
+    parts = {
+        "skills": skills,
+        "entries": entries,
+        "proposals": proposals,
+        "evolutions": loops,
+        "rules": rules,
+    }
+    return Page(html, {name: len(items) for name, items in parts.items()})
+
+
+def _best_supported(entries: list[Entry]) -> dict[str, Entry]:
+    ranked = sorted(entries, key=lambda entry: (entry.level != "rule", -entry.support, entry.id))
+    return {entry.id: entry for entry in ranked[:_MOST_ENTRIES]}
+
+
+def _diff_rows(diff: str, most: int) -> list[str | Row]:
+    """Give a stored diff as file names and rows, one more than `most` if it goes on."""
+
+    def rows() -> Iterator[str | Row]:
+        _, *parts = _FILE.split(redact(diff))
+        for old, new, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            yield old.removeprefix("a/") + " (deleted)" if new == "/dev/null" else new.removeprefix("b/")
+            _, *hunks = _HUNK.split(body)
+            for start, lines in zip(hunks[::2], hunks[1::2], strict=True):
+                yield from word_rows(lines.removesuffix("\n").split("\n"), int(start))
+
+    return list(islice(rows(), most + 1))
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__name__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    helpers = (short, plural, explain, components, intents, estimates, number, charts.day)
+    environment.filters |= {helper.__name__: helper for helper in helpers} | {"diff_rows": _diff_rows}
+    environment.globals["charts"] = charts
+    return environment

@@ -1,0 +1,82 @@
+"""Each skill's history for the report: its updates, its size, and what its changes were about."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from skillvc.bank.records import Event
+from skillvc.git.objects import MissingObject, ObjectStore
+from skillvc.git.values import Mode
+from skillvc.history.timeline import Change, Timeline
+from skillvc.history.workspace import Workspace
+from skillvc.skill.bundles import manifest_name
+
+_KINDS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class SkillHistory:
+    name: str
+    path: str
+    updates: list[tuple[Change, list[Event]]]  # newest first
+    sizes: dict[str, list[tuple[float, float]]]  # times and kilobytes, for SKILL.md and for the bundle
+
+    @property
+    def events(self) -> list[Event]:
+        return [event for _, events in self.updates for event in events]
+
+
+def skill_histories(workspace: Workspace) -> list[SkillHistory]:
+    """List today's skills, the most often updated first."""
+    timeline, sizes = Timeline(workspace), _Sizes(workspace.repo.objects)
+    histories = []
+    for bundle in workspace.bundles:
+        changes = timeline.of_skill(bundle.path)
+        updates = [(change, [] if change.skipped else timeline.events(change)) for change in changes[::-1]]
+        histories.append(
+            SkillHistory(workspace.skill_name(bundle), bundle.path, updates, sizes.over(changes))
+        )
+    return sorted(histories, key=lambda history: (-len(history.updates), history.path))
+
+
+def components(events: Iterable[Event]) -> dict[str, int]:
+    return _most_common(component for event in events for component in event.components)
+
+
+def intents(events: Iterable[Event]) -> dict[str, int]:
+    return _most_common(event.intent for event in events)
+
+
+def _most_common(labels: Iterable[str]) -> dict[str, int]:
+    counts = Counter(filter(None, labels))
+    shown = dict(counts.most_common(_KINDS_SHOWN))
+    rest = counts.total() - sum(shown.values())
+    return shown | ({"all others": rest} if rest else {})
+
+
+class _Sizes:
+    def __init__(self, objects: ObjectStore) -> None:
+        self._objects = objects
+        self._of_tree = cache(self._add_up)
+
+    def over(self, changes: Iterable[Change]) -> dict[str, list[tuple[float, float]]]:
+        manifest, bundle = [], []
+        for update in sorted((change.update for change in changes), key=lambda update: update.time):
+            with suppress(MissingObject):  # a partial clone has fewer points
+                entries = self._objects.tree(update.new_tree) if update.new_tree else {}
+                if name := manifest_name({name: entry.mode for name, entry in entries.items()}):
+                    whole, own = self._of_tree(update.new_tree), self._objects.size(entries[name].id)
+                    manifest.append((float(update.time), round(own / 1000, 2)))
+                    bundle.append((float(update.time), round(whole / 1000, 2)))
+        if not manifest:
+            return {}
+        return {"SKILL.md": manifest} | ({} if bundle == manifest else {"All files": bundle})
+
+    def _add_up(self, tree_id: str) -> int:
+        return sum(
+            self._of_tree(entry.id) if entry.mode is Mode.FOLDER else self._objects.size(entry.id)
+            for entry in self._objects.tree(tree_id).values()
+            if entry.mode is not Mode.SUBMODULE
+        )
