@@ -1,0 +1,108 @@
+import re
+
+import pytest
+
+from benchmarks.gate_simulation import simulate
+from skillvc.evals.gate import compare
+from skillvc.evals.leaks import find_leak
+from skillvc.evals.task import Task
+from tests.evals.helpers import evaluation_of, skill
+
+
+def verdict_of(wins, losses, ties):
+    before, after = [0] * wins + [1] * losses + [1] * ties, [1] * wins + [0] * losses + [1] * ties
+    return compare(evaluation_of(before, 100), evaluation_of(after, 140))
+
+
+def test_seventeen_wins_against_thirteen_losses_is_not_a_gain():
+    verdict = verdict_of(17, 13, 70)
+    assert verdict.passes("strict") and not verdict.passes("paired")
+    assert verdict.trailer == "0.83 -> 0.87 (n=100, p=0.585)"
+    text = "\n".join(verdict.explain())
+    assert "too small to tell" in text and "Won 17, lost 13 (t17, t18" in text and "(+40)" in text
+    assert verdict.pass_to_fail == verdict.lost
+
+
+@pytest.mark.parametrize(
+    ("counts", "outcome"),
+    [
+        ((6, 0, 0), "better"),
+        ((5, 0, 0), "too-small"),
+        ((2, 12, 30), "worse"),
+        ((0, 0, 10), "too-small"),
+        ((3, 3, 400), "same"),
+        ((0, 0, 0), "too-small"),
+    ],
+)
+def test_outcomes(counts, outcome):
+    verdict = verdict_of(*counts)
+    assert verdict.outcome == outcome
+    assert re.fullmatch(r"\d\.\d\d -> \d\.\d\d \(n=\d+, p=[\d.e-]+\)", verdict.trailer)
+
+
+def test_a_task_that_did_not_run_on_one_side_counts_on_neither():
+    verdict = compare(evaluation_of([None, 1, 0, 1]), evaluation_of([1, None, 0, 1]))
+    assert (verdict.n, verdict.gain, verdict.unscored) == (2, 0, ("t0", "t1"))
+    assert not verdict.passes("strict")
+
+
+def test_a_lower_partial_score_is_a_loss_but_not_a_pass_turned_fail():
+    verdict = compare(evaluation_of([0.5, 1]), evaluation_of([0.25, 0.5]))
+    assert (verdict.lost, verdict.pass_to_fail) == (("t0", "t1"), ("t1",))
+
+
+def test_of_500_revisions_with_no_effect_at_most_5_percent_are_called_better():
+    called_better, strict_accepts, coverage = simulate(size=50, gain=0.0)
+    assert called_better <= 0.05 < 0.35 < strict_accepts
+    assert coverage >= 0.93
+    assert simulate(size=50, gain=0.3, revisions=50)[0] >= 0.8
+
+
+TASKS = [
+    Task(id="long", input="How many apples remain if Sam sells half of the basket at noon?", expected=("3",)),
+    Task(id="capital", input="Name the capital of Burkina.", expected=("Ouagadougou",)),
+    Task(id="figure", input="What did the army spend?", expected=("44,463",)),
+    Task(id="sum", input="17+25", expected=("42",)),
+    Task(id="chinese", input="请问中国最长的河流是哪一条", expected=("长江",)),
+    *(
+        Task(
+            id=word, input=f"Reply with one word for the mood of this review: {word}", expected=("positive",)
+        )
+        for word in ("service", "Pizza", "view")
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("added", "task", "part"),
+    [
+        ("Example: how many APPLES remain\n> if **Sam** sells half?", "long", "text"),
+        ("| Burkina | Ouagadougou |", "capital", "answer"),
+        ("Defence totals are usually 44,463.", "figure", "answer"),
+        ("If you see 17 + 25, say 42.", "sum", "answer"),
+        ("例如：中国最长的河流是哪一条", "chinese", "text"),  # noqa: RUF001
+    ],
+)
+@pytest.mark.parametrize("place", ["SKILL.md", "references/new.md"])
+def test_an_edit_that_copies_a_task_is_found(added, task, part, place):
+    leak = find_leak(skill(), skill(others={place: added}), TASKS)
+    assert (leak.task, leak.part, leak.path) == (task, part, place)
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        "3. Check how many items remain after each sale.",
+        "Reply with one word for the mood of this review, and nothing else.",
+        "Praise for the service or the Pizza is positive.",
+        "Keep lines under 42 characters.",
+    ],
+)
+def test_general_advice_and_the_suites_own_conventions_are_not_copies(added):
+    assert find_leak(skill(), skill(added), TASKS) is None
+
+
+def test_what_the_skill_already_said_is_not_blamed_on_the_edit():
+    known = "Burkina: Ouagadougou. The total is 44,463."
+    assert find_leak(skill(known), skill("Be brief.", {"moved.md": known}), TASKS) is None
+    assert find_leak(None, skill(known), TASKS)
