@@ -118,7 +118,7 @@ class Model:
         return ModelUnusable(
             "model-replies-unusable",
             f"{self.name} gave no usable reply ({self.failures[0] if self.failures else 'none was sound'}).",
-            f"Nothing of it was stored. {remedy}",
+            f"No refused reply was stored. {remedy}",
         )
 
     @property

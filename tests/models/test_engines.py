@@ -11,7 +11,7 @@ import pytest
 
 from skillvc.models.command import CommandTransport
 from tests.support.models import distiller, model_command, model_server, run_with_handoff
-from tests.support.repos import skill_md
+from tests.support.repos import GitRepo, skill_md
 
 PATIENCE = 120  # seconds; reached only if the test is about to fail
 
@@ -181,3 +181,12 @@ def test_the_token_limit_stops_cleanly_and_a_rerun_goes_on(history):
     assert first["spent"]["prompt_tokens"] + first["spent"]["completion_tokens"] <= 2000
     second = history.skillvc(*flags).json["model"]
     assert (first["spent"]["calls"], second["spent"]["calls"], second["entries"]) == (1, 3, 5)
+
+
+def test_a_source_is_read_in_place_of_the_repository(history, tmp_path):
+    ours = GitRepo.init(tmp_path / "ours")
+    ours.commit("Add a skill", {"pdf/SKILL.md": skill_md("pdf")})
+    ours.skillvc("source", "add", history.path)
+    assert "needs a model" in ours.skillvc("distill", "--sources", code=2).stderr
+    result = ours.skillvc("distill", "--sources", "--model-command", model_command(distiller), "--json")
+    assert [each["updates_read"] for each in result.json["sources"].values()] == [2]

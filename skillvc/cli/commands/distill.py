@@ -1,7 +1,8 @@
 """`skillvc distill`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,7 +14,6 @@ from skillvc.history.workspace import Workspace
 
 if TYPE_CHECKING:
     from skillvc.distill.model.run import ModelResult
-    from skillvc.models.model import Model
 
 
 @click.command("distill")
@@ -25,10 +25,18 @@ if TYPE_CHECKING:
     help="How much history a model reads, most instructive first (default: 80000).",
 )
 @click.option("--all", "read_all", is_flag=True, help="Have the model read every update.")
+@click.option("--source", "sources", multiple=True, metavar="NAME", help="Read this source instead.")
+@click.option("--sources", "every_source", is_flag=True, help="Read every fetched source instead.")
 @engine_options
 @json_option
 def command(
-    skills: tuple[str, ...], budget: int | None, read_all: bool, engine: Engine, as_json: bool
+    skills: tuple[str, ...],
+    budget: int | None,
+    read_all: bool,
+    sources: tuple[str, ...],
+    every_source: bool,
+    engine: Engine,
+    as_json: bool,
 ) -> None:
     """Turn the history into patterns and insights.
 
@@ -40,28 +48,44 @@ def command(
       skillvc distill
       skillvc distill --model ollama_chat/qwen3 --dry-run
     """
-    from skillvc.distill.model.run import DEFAULT_BUDGET, distill_with_model
-    from skillvc.distill.offline.run import distill_offline
-    from skillvc.models.requests import DryRunOver
+    from skillvc.distill.model.run import DEFAULT_BUDGET
 
     if budget and read_all:
         raise click.UsageError("Give --budget or --all, not both.")
+    if sum(map(bool, (skills, sources, every_source))) > 1:
+        raise click.UsageError("Give skills, --source or --sources, and only one of them.")
     workspace = Workspace.open()
-    paths = [workspace.select(skill).path for skill in skills]
     if engine.dry_run and engine.open(workspace) is None:
         engine = replace(engine, handoff=HANDOFF_FOLDER, offline=False)  # estimate for any model
+    tokens = None if read_all else budget or DEFAULT_BUDGET
+    if sources or every_source:
+        _distil_sources(workspace, engine, sources, tokens, as_json)
+    else:
+        _distil_here(workspace, engine, [workspace.select(skill).path for skill in skills], tokens, as_json)
+
+
+def _distil_here(
+    workspace: Workspace, engine: Engine, skills: Sequence[str], budget: int | None, as_json: bool
+) -> None:
+    from skillvc.distill.model.run import distill_with_model
+    from skillvc.distill.offline.run import distill_offline
+    from skillvc.models.requests import DryRunOver
+
     with engine.session(workspace) as model:
         mine_with_progress(workspace)
         offline = None if engine.dry_run else distill_offline(workspace)
-        tokens = None if read_all else budget or DEFAULT_BUDGET
-        result = distill_with_model(workspace, model, paths, budget=tokens) if model else None
+        result = distill_with_model(workspace, model, skills, budget=budget) if model else None
         if offline is None:
             raise DryRunOver
-        if model and result and model.failures and not (result.entries or result.updates_read):
+        if model and result and model.failures and not result.entries:
             raise model.nothing_usable()
 
     if as_json:
-        emit_json({**offline._asdict(), "model": _model_json(model, result) if model and result else None})
+        report = None
+        if model and result:
+            spent = model.spending.to_json()
+            report = {"name": model.name, **result._asdict(), "refused": model.failures, "spent": spent}
+        emit_json({**offline._asdict(), "model": report})
         return
     say(f"Offline: {_entries(offline.new_entries, offline.entries)}.")
     if model and result:
@@ -72,13 +96,29 @@ def command(
         say(engine.offline_hint())
 
 
-def _model_json(model: "Model", result: "ModelResult") -> dict[str, Any]:
-    return {
-        "name": model.name,
-        **result._asdict(),
-        "refused": model.failures,
-        "spent": model.spending.to_json(),
-    }
+def _distil_sources(
+    workspace: Workspace, engine: Engine, names: Sequence[str], budget: int | None, as_json: bool
+) -> None:
+    from skillvc.distill.sources.with_model import distill_sources
+    from skillvc.models.requests import DryRunOver
+
+    with engine.session(workspace) as model:
+        if model is None:
+            raise click.UsageError(f"Reading a source needs a model. Try: {engine.suggestion()}")
+        results = distill_sources(workspace, model, names, budget)
+        if engine.dry_run:
+            raise DryRunOver
+        if model.failures and not any(result.entries for result in results.values()):
+            raise model.nothing_usable()
+
+    if as_json:
+        by_source = {name: result._asdict() for name, result in results.items()}
+        emit_json({"sources": by_source, "refused": model.failures, "spent": model.spending.to_json()})
+        return
+    for name, result in results.items():
+        _say_result(name, result)
+    if not results:
+        say("Every source already has a model's entries. Name one with --source to read it anyway.")
 
 
 def _say_result(name: str, result: "ModelResult") -> None:

@@ -34,14 +34,13 @@ def event_items(workspace: Workspace, timeline: Timeline, engine: str) -> list[I
     for event in workspace.bank.all(Event).values():
         if event.engine == engine and event.update in updates:
             by_pair[updates[event.update].tree_pair].append(event)
-    changes = {change.update.id: change for change in timeline.changes}
     items = {}
     for change in timeline.experience:
-        events, avoid = by_pair[change.update.tree_pair], _stays_reverted(change, changes)
+        events, avoid = by_pair[change.update.tree_pair], change.stays_reverted
         for event in sorted(events, key=lambda each: (each.key, each.update == change.update.id, each.id)):
             # A revert changes the name, so advice loses this evidence and a model reads it anew.
             name = make_id(change.update.tree_pair, event.key, avoid)
-            text, skill = "\n".join(_describe(event, change, avoid)), change.skill
+            text, skill = "\n".join(_describe(event, change)), change.skill
             items[name] = Item((name,), name, event.id, skill, skill, text, (change.update,), avoid)
     return list(items.values())
 
@@ -77,18 +76,10 @@ def in_domains(insights: Sequence[Item], domains: Mapping[str, str]) -> list[Ite
     ]
 
 
-def _stays_reverted(change: Change, changes: Mapping[str, Change]) -> bool:
-    """Follow reverts of reverts: a change that was applied again stands."""
-    reverted = False
-    while change.reverted_by:
-        change, reverted = changes[change.reverted_by.id], not reverted
-    return reverted
-
-
-def _describe(event: Event, change: Change, reverted: bool) -> Iterator[str]:
+def _describe(event: Event, change: Change) -> Iterator[str]:
     yield f"{', '.join(event.components)}: {event.operation}"
     yield f"Why: {event.intent}"
-    if reverted and change.reverted_by:
+    if change.stays_reverted and change.reverted_by:
         yield f"REVERTED by: {one_line(explanation(change.reverted_by), 400)}"
     elif change.reverts:
         yield f"It takes back: {one_line(change.reverts.subject, 120)}"
