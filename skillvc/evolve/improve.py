@@ -51,7 +51,7 @@ def improve(
             lambda: select_experience(model, text, library, options),
         ]
     )
-    outcome = realise(model, text, first[0], first[1], options)
+    outcome = realise(model, text, first[0], first[1], library, options)
     drafts = [_draft(model, text, outcome, edit, options) for edit in outcome.edits]
     cited = {origin for draft in drafts for origin in draft.self_items.values()}
     records = (run_record(run, bundle.path) for run in evidence.runs)

@@ -1,7 +1,8 @@
 """The experience that a revision may draw on, and the real changes behind each entry."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from skillvc.bank.entries import active_entries
@@ -18,13 +19,17 @@ _OWN_SHARE = 14  # of the shortlist, kept for the skill's own history
 _ECHO_SHARE = 8
 _SEARCHED_FOR_ECHOES = 400
 _PRECEDENTS = 6
+_AUTHORS = 2
+_DISTINCTIVE_LINE = 15
 _QUERY_CHARACTERS = 20_000
 
 
+@dataclass(frozen=True)
 class Library:
-    def __init__(self, entries: Sequence[Entry], precedents: Callable[[Entry], Sequence[Precedent]]) -> None:
-        self.entries = entries
-        self.precedents = precedents
+    entries: Sequence[Entry]
+    precedents: Callable[[Entry], Sequence[Precedent]]
+    # Given a skill and some of its lines, the latest edits that wrote them.
+    authors: Callable[[str, Collection[str]], Sequence[Precedent]] = lambda *_: ()
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Library":
@@ -33,7 +38,7 @@ class Library:
 
         history = _History(workspace)
         entries = [entry for entry in active_entries(workspace.bank) if history.still_supports(entry)]
-        return cls([*entries, *starter_entries()], history.precedents)
+        return cls([*entries, *starter_entries()], history.precedents, history.authors)
 
     @classmethod
     def empty(cls) -> "Library":
@@ -76,8 +81,7 @@ class Library:
         advice = [entry for entry in ranked if entry.engine != OFFLINE or entry.level == "rule"]
         advice.sort(key=lambda entry: "question" in entry.details)
         own = [entry for entry in ranked if entry.scope == text.bundle.path and not entry.source]
-        own = [entry for entry in own if entry.engine != OFFLINE or entry.level == "pattern"]
-        own.sort(key=lambda entry: entry.engine == OFFLINE)
+        own = [entry for entry in own if entry.engine != OFFLINE] or [e for e in own if e.level == "pattern"]
         patterns = [entry for entry in ranked if entry.level == "pattern"][:_SEARCHED_FOR_ECHOES]
         echoing = [weighed for weighed in map(weigh, patterns) if weighed.echoes]
         echoing.sort(key=lambda each: (each.entry.engine == OFFLINE, -len(each.echoes[0].text)))
@@ -91,7 +95,7 @@ class Library:
         return [weigh(entry) for entry in list({entry.id: entry for entry in wanted}.values())[:_SHORTLIST]]
 
     def checklist(self) -> list[Selected]:
-        """Give the entries that come as a one-line question. They fit any subject, so a search cannot rank them."""
+        """Give the entries that are one-line questions. They fit any subject, so no search ranks them."""
         return [
             Selected(entry, "", self.precedents(entry))
             for entry in self.entries
@@ -104,13 +108,25 @@ class _History:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._changes = {change.update.id: change for change in Timeline(workspace).changes}
+        self._timeline = Timeline(workspace)
+        self._changes = {change.update.id: change for change in self._timeline.changes}
         self._precedents: dict[str, list[Precedent]] = {}
 
     def precedents(self, entry: Entry) -> Sequence[Precedent]:
         if entry.id not in self._precedents:
             self._precedents[entry.id] = self._foreign(entry) if entry.source else self._local(entry)
         return self._precedents[entry.id]
+
+    def authors(self, skill: str, lines: Collection[str]) -> list[Precedent]:
+        wanted = {f"+{line.rstrip()}" for line in lines if len(line.strip()) >= _DISTINCTIVE_LINE}
+        found = []
+        for change in reversed(self._timeline.of_skill(skill)):
+            # The commit that created the skill says nothing about any one line.
+            for event in self._timeline.events(change, OFFLINE) if change.update.old_tree else ():
+                if written := wanted.intersection(map(str.rstrip, event.diff.split("\n"))):
+                    wanted -= written
+                    found.append(Precedent(change.update.citation, skill, change.update.message, event.diff))
+        return found[:_AUTHORS]
 
     def still_supports(self, entry: Entry) -> bool:
         """An entry whose commits were all rewritten away, or lie on another branch, does not count."""

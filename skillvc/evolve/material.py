@@ -75,7 +75,8 @@ def show_precedent(precedent: Precedent, room: int) -> str:
     fate = ", later reverted" if precedent.reverted else ""
     message = opening(precedent.message, min(_MESSAGE_TOKENS, room // 3))
     diff = opening(precedent.diff, min(_DIFF_TOKENS, 2 * room // 3))
-    return f"Precedent {short(precedent.citation)} in {precedent.skill}{fate}:\n{message}\n{diff}".rstrip()
+    place = f" in {precedent.skill}" if precedent.skill else ""
+    return f"Commit {short(precedent.citation)}{place}{fate}:\n{message}\n{diff}".rstrip()
 
 
 def _passage(item: SelfItem | Candidate) -> str:

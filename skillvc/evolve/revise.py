@@ -11,18 +11,15 @@ from skillvc.evolve.explanation import cited_commits, explain
 from skillvc.evolve.fuse import fuse
 from skillvc.evolve.items import Options, Selected, SelfItem
 from skillvc.evolve.library import Library
-from skillvc.evolve.material import show_precedent
 from skillvc.evolve.patching import apply_patches
 from skillvc.evolve.rewrite import Rewritten, new_fault, rewrite
-from skillvc.evolve.scrutiny import scrutinise
+from skillvc.evolve.scrutiny import brief, scrutinise
 from skillvc.evolve.select import select_experience
 from skillvc.git.values import File
 from skillvc.models.model import Model
 from skillvc.models.questions import BadReply
 from skillvc.skill.bundles import Bundle
 from skillvc.skill.files import FileTree
-
-_GROUND_TOKENS = 600
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,8 @@ def revise(
     options: Options,
 ) -> Revised:
     text = BundleText(tree, bundle)
-    outcome = realise(model, text, self_items, select_experience(model, text, library, options), options)
+    experience = select_experience(model, text, library, options)
+    outcome = realise(model, text, self_items, experience, library, options)
     return combine(text, outcome, outcome.edits)
 
 
@@ -68,12 +66,14 @@ def realise(
     text: BundleText,
     self_items: Sequence[SelfItem],
     experience: Mapping[str, Selected],
+    library: Library,
     options: Options,
 ) -> Outcome:
     own = {f"SELF-{number}": item for number, item in enumerate(self_items, 1)}
     candidates = fuse(model, text, own, experience, options)
     edits = rewrite(model, text, candidates, options)
-    judged = list(zip(edits, scrutinise(model, text, edits, _grounds(own, experience), options), strict=True))
+    briefs = [brief(text, edit, own, experience, library) for edit in edits] if options.sceptical else []
+    judged = list(zip(edits, scrutinise(model, text, edits, briefs, options), strict=True))
     return Outcome(
         own,
         experience,
@@ -109,17 +109,6 @@ def combine(text: BundleText, outcome: Outcome, edits: Sequence[Rewritten]) -> R
             [*((edit.candidate.provenance, True) for edit in applied), *[((), False)] * unrealised]
         ),
     )
-
-
-def _grounds(own: Mapping[str, SelfItem], experience: Mapping[str, Selected]) -> dict[str, str]:
-    """Say what stands behind a tag, where that is more than the bundle shows."""
-    grounds = {tag: item.origin for tag, item in own.items() if item.origin.startswith(("goal", "run"))}
-    for tag, selected in experience.items():
-        if selected.entry.level == "rule":
-            grounds[tag] = f"rule: {selected.entry.content} {selected.entry.details.get('evidence_note', '')}"
-        elif selected.precedents:
-            grounds[tag] = show_precedent(selected.precedents[0], _GROUND_TOKENS)
-    return grounds
 
 
 def _why_nothing(outcome: Outcome) -> str:

@@ -1,41 +1,39 @@
 """Two looks at each real diff: does it do what its candidate asked, and is it worth a maintainer's time?"""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from skillvc.evolve.bundle_text import BundleText
-from skillvc.evolve.items import Options
-from skillvc.evolve.material import sections, show_candidate, show_rejections
+from skillvc.evolve.items import Options, Selected, SelfItem
+from skillvc.evolve.library import Library
+from skillvc.evolve.material import sections, show_candidate, show_precedent, show_rejections
 from skillvc.evolve.rewrite import Rewritten
 from skillvc.models import schemas
 from skillvc.models.model import Model
 from skillvc.models.prompts import estimate_tokens, fence, load_prompt, pack
 from skillvc.models.questions import BadReply, Question
 
+_COMMIT_TOKENS = 600
 _Objections = dict[str, str]  # by label; empty where there is none
 
 
 def scrutinise(
-    model: Model, text: BundleText, edits: Sequence[Rewritten], grounds: Mapping[str, str], options: Options
+    model: Model, text: BundleText, edits: Sequence[Rewritten], briefs: Sequence[str], options: Options
 ) -> list[str]:
-    """Give, for each edit, why it is dropped, or nothing. `grounds` has the evidence behind a tag."""
-    shown = {f"C{number}": _show(f"C{number}", edit, grounds) for number, edit in enumerate(edits, 1)}
+    """Give, for each edit, why it is dropped, or nothing. With `briefs`, a sceptic looks at each too."""
+    shown = {f"C{number}": _show(f"C{number}", edit) for number, edit in enumerate(edits, 1)}
     quotes = [edit.candidate.quote for edit in edits if edit.candidate.quote]
-    asked: list[tuple[list[str], Question[_Objections]]] = []
-    for stage, verdict in [("attribute", "realised"), ("doubt", "merge")][: 1 + options.sceptical]:
-        instructions = load_prompt(__package__, stage)
-        room = model.room(instructions)
-        for labels in pack(shown, room // 2, lambda label: estimate_tokens(shown[label])):
-            material = sections(*(shown[label] for label in labels))
-            if stage == "doubt":
-                material = sections(material, show_rejections(options.rejections))
-                material = sections(text.show(room - estimate_tokens(material), quotes), material)
-            fields = {"id": schemas.choice(labels), "reason": schemas.text(400), verdict: schemas.boolean()}
-            schema = schemas.record(verdicts=schemas.array(schemas.record(**fields), len(labels)))
-            parse = partial(_parse, labels, verdict)
-            asked.append((labels, Question(stage, instructions, material, schema, parse, text.bundle.path)))
 
+    def with_skill(material: str, room: int) -> str:
+        material = sections(material, show_rejections(options.rejections))
+        return sections(text.show(room - estimate_tokens(material), quotes), material)
+
+    briefed = {label: sections(shown[label], extra) for label, extra in zip(shown, briefs, strict=False)}
+    asked = [
+        *_questions(model, text, "attribute", "realised", shown, lambda material, _: material),
+        *_questions(model, text, "doubt", "merge", briefed, with_skill),
+    ]
     objections = dict.fromkeys(shown, "")
     for (labels, _), answer in zip(asked, model.ask([question for _, question in asked]), strict=True):
         for label in labels:
@@ -44,13 +42,52 @@ def scrutinise(
     return list(objections.values())
 
 
-def _show(label: str, edit: Rewritten, grounds: Mapping[str, str]) -> str:
-    behind = [grounds[tag] for tag in edit.candidate.provenance if tag in grounds]
-    return sections(
-        show_candidate(label, edit.candidate),
-        fence(f"evidence for {label}", "\n".join(behind)) if behind else "",
-        fence(f"the diff for {label}", edit.diff),
-    )
+def brief(
+    text: BundleText,
+    edit: Rewritten,
+    own: Mapping[str, SelfItem],
+    experience: Mapping[str, Selected],
+    library: Library,
+) -> str:
+    """Gather what speaks for and against an edit, beyond what the bundle shows."""
+    tags = edit.candidate.provenance
+    grounds = [own[tag].origin for tag in tags if tag in own and own[tag].origin.startswith(("goal", "run"))]
+    for selected in (experience[tag] for tag in tags if tag in experience):
+        if selected.entry.level == "rule":
+            grounds.append(
+                f"rule: {selected.entry.content} {selected.entry.details.get('evidence_note', '')}"
+            )
+        grounds += [show_precedent(precedent, _COMMIT_TOKENS) for precedent in selected.precedents[:1]]
+    replaced = [line for hunks in edit.hunks.values() for hunk in hunks for line in hunk.removed]
+    authors = [show_precedent(each, _COMMIT_TOKENS) for each in library.authors(text.bundle.path, replaced)]
+    parts = {
+        "evidence for this edit": grounds,
+        "the commits that wrote the lines which it replaces": authors,
+        "outside facts that it relies on, unchecked": edit.outside_facts,
+    }
+    return sections(*(fence(label, "\n\n".join(items)) for label, items in parts.items() if items))
+
+
+def _questions(
+    model: Model,
+    text: BundleText,
+    stage: str,
+    verdict: str,
+    shown: Mapping[str, str],
+    complete: Callable[[str, int], str],
+) -> Iterator[tuple[list[str], Question[_Objections]]]:
+    instructions = load_prompt(__package__, stage)
+    room = model.room(instructions)
+    for labels in pack(shown, room // 2, lambda label: estimate_tokens(shown[label])):
+        material = complete(sections(*(shown[label] for label in labels)), room)
+        fields = {"id": schemas.choice(labels), "reason": schemas.text(400), verdict: schemas.boolean()}
+        schema = schemas.record(verdicts=schemas.array(schemas.record(**fields), len(labels)))
+        parse = partial(_parse, labels, verdict)
+        yield labels, Question(stage, instructions, material, schema, parse, text.bundle.path)
+
+
+def _show(label: str, edit: Rewritten) -> str:
+    return sections(show_candidate(label, edit.candidate), fence(f"the diff for {label}", edit.diff))
 
 
 def _parse(labels: Collection[str], verdict: str, reply: Any) -> _Objections:

@@ -113,6 +113,18 @@ def test_each_idea_is_a_draft_that_names_only_its_own_sources(skill):
     assert "X=1" not in prompt(model, "read")
 
 
+def test_the_sceptic_learns_why_the_replaced_line_was_written(skill):
+    skill.commit("Allow a second try", {MANIFEST: skill.read(MANIFEST).replace("Give up", "Stop")})
+    skill.commit("Two tries are all that the quota allows", {MANIFEST: skill_md("a", BODY)})
+    skill.skillvc("mine")
+    workspace, model = Workspace.open(skill.path), ScriptedModel(script())
+
+    improve(workspace, model, workspace.select("a"), Library.of(workspace), Evidence(), OPTIONS)
+
+    assert "all that the quota allows" in prompt(model, "doubt")
+    assert "Allow a second try" not in prompt(model, "doubt")
+
+
 def test_selecting_nothing_skips_fusion(skill):
     result, model = run(skill, script())
 
