@@ -64,7 +64,8 @@ def by_iteration(title: str, series: Series) -> Markup:
     chart.x_labels = list(range(0, last + 1, last // 12 + 1))
     chart.y_labels = [0, 0.25, 0.5, 0.75, 1]
     for name, points in series.items():
-        chart.add(name, list(points))
+        gapless = len(points) == points[-1][0] - points[0][0] + 1  # a line would invent what is missing
+        chart.add(name, list(points), stroke=gapless)
     return _svg(chart, title)
 
 

@@ -2,7 +2,10 @@
 const byId = (id) => document.getElementById(id);
 const entries = [...document.querySelectorAll(".entry")].map((element) => ({
   element,
-  text: element.textContent.toLowerCase(),
+  // What the entries below it say is theirs, or an insight would match nearly everything.
+  text: [...element.querySelectorAll("summary, p, li:not(:has(a))")]
+    .map((part) => part.textContent.toLowerCase())
+    .join(" "),
 }));
 
 function search() {
