@@ -106,14 +106,9 @@ class Evaluator:
         finished: list[Attempt] = []
 
         def attempt(job: _Job) -> Attempt:
-            if (
-                not has_worked
-                and len(finished) >= _FAILURES_BEFORE_GIVING_UP
-                and all(each.error for each in finished)
-            ):
-                return Attempt(
-                    error=f"not attempted, since the first {_FAILURES_BEFORE_GIVING_UP} attempts all failed"
-                )
+            is_broken = not has_worked and all(each.error for each in finished)
+            if is_broken and len(finished) >= _FAILURES_BEFORE_GIVING_UP:
+                return Attempt(error="it was not attempted, since every attempt before it had failed")
             try:
                 result = self._agent.attempt(job.skill, job.task, trial)
                 self._cache.put(job.key, result)

@@ -21,6 +21,7 @@ _EXPECTED = ("expected", "answer", "answers", "expected_output")
 _CHECKS = ("checks", "assertions", "expectations")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _DECIMAL_COMMA = re.compile(r"-?\d{1,3}(?:[. \xa0\u202f]\d{3})+,\d+|-?\d+,\d+(?:[eE][-+]?\d+)?")
+_PLAIN_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 _EITHER_COMMA = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -76,10 +77,11 @@ def _expected(row: Row, scorer: str) -> tuple[str, ...]:
     expected = row.texts(*_EXPECTED)
     if scorer == "numeric":
         return tuple(_number_text(row, text) for text in expected)
+    if row.decimal_comma and expected and _PLAIN_DECIMAL_COMMA.fullmatch(expected[0]):
+        return expected[0].replace(",", "."), expected[0]  # the spreadsheet may have rewritten a point
     if scorer == "function-call":
-        if isinstance(row.value(*_EXPECTED), list) and not any(
-            isinstance(item, str) for item in row.value(*_EXPECTED)
-        ):
+        value = row.value(*_EXPECTED)
+        if isinstance(value, list) and not any(isinstance(item, str) for item in value):
             expected = (row.text(*_EXPECTED),)  # a list of objects is one answer of several calls
         if any(read_calls(text) is None for text in expected):
             raise row.error("`expected` is not a function call", 'Write it as name(key="value"), or as JSON.')

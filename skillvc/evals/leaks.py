@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from skillvc.core.text import decode, is_binary, one_line
@@ -12,6 +13,7 @@ _RUN = 8  # words in a row that do not meet by chance
 _SHORTEST_QUESTION = 4
 _SHORTEST_ANSWER = 3
 _NEARBY_WORDS = 8
+_TELLING_CHARACTERS = 4
 _SHARED_BY = 3  # wording that this many tasks have is the suite's convention, which a skill may teach
 # Scripts written without spaces count by the character.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_]+")
@@ -39,22 +41,27 @@ def find_leak(before: SkillFiles | None, after: SkillFiles, tasks: Sequence[Task
         for path, file in after.items()
         if file != (before or {}).get(path)
     }
-    phrases = [(task, dict(_telltale_phrases(task))) for task in tasks]
+    # A row that is repeated must not make its wording look like a convention.
+    distinct = list({(_words(task.question), task.expected): task for task in tasks}.values())
+    phrases = [(task, dict(_telltale_phrases(task))) for task in distinct]
     phrase_counts = Counter(phrase for _, found in phrases for phrase in found)
+    for task, found in phrases:
+        for (phrase, part), (path, text) in product(found.items(), edited.items()):
+            if phrase_counts[phrase] < _SHARED_BY and phrase in text and phrase not in old:
+                return Leak(task.id, path, part, one_line(phrase, 80))
+    return _find_table_of_answers(old, edited, distinct)
+
+
+def _find_table_of_answers(old: str, edited: dict[str, str], tasks: Sequence[Task]) -> Leak | None:
+    """A short answer is a copy only when it is written next to something that marks out its question."""
     word_counts = Counter(word for task in tasks for word in set(_words(task.question)))
     answer_counts = Counter(answer for task in tasks for answer in set(map(_words, task.expected)))
-    for task, found in phrases:
-        cues = _cues(task, word_counts)
+    for task in filter(_is_literal, tasks):
         answers = [each for each in map(_words, task.expected) if each and answer_counts[each] < _SHARED_BY]
-        for path, text in edited.items():
-            for phrase, part in found.items():
-                if phrase_counts[phrase] < _SHARED_BY and phrase in text and phrase not in old:
-                    return Leak(task.id, path, part, one_line(phrase, 80))
-            for answer in answers if _is_literal(task) else ():
-                if (near := _cues_beside(answer, cues, text)) and (
-                    new := near - _cues_beside(answer, cues, old)
-                ):
-                    return Leak(task.id, path, "answer", one_line(f"{min(new)} ... {' '.join(answer)}", 80))
+        for answer, (path, text) in product(answers, edited.items()):
+            near = _cues_beside(answer, _cues(task, answer, word_counts), text)
+            if new := near - _cues_beside(answer, near, old):
+                return Leak(task.id, path, "answer", one_line(f"{min(new)} ... {' '.join(answer)}", 80))
     return None
 
 
@@ -67,16 +74,18 @@ def _telltale_phrases(task: Task) -> Iterator[tuple[str, str]]:
             yield from ((run, "answer") for run in _runs(answer))
 
 
-def _cues(task: Task, word_counts: Counter[str]) -> set[str]:
-    """List what marks out this one question: its names and numbers, or all of it if it is very short."""
+def _cues(task: Task, answer: Words, word_counts: Counter[str]) -> set[str]:
+    """List the words that only this question has, or all of it if it is very short."""
     question = _words(task.question)
-    marked = _words(" ".join(_NAME_OR_NUMBER.findall(task.question)))
+    marked = list(_words(" ".join(_NAME_OR_NUMBER.findall(task.question))))
+    # An answer such as "3" is near ordinary words by chance, so only names and numbers count for it.
+    if len("".join(answer)) >= _TELLING_CHARACTERS and not set(answer) <= set(question):
+        marked += [word for word in question if len(word) >= _TELLING_CHARACTERS]
     cues = {_spaced((word,)) for word in marked if word_counts[word] == 1 and len(word) > 1}
     return cues | ({_spaced(question)} if 0 < len(question) < _SHORTEST_QUESTION else set())
 
 
 def _cues_beside(answer: Words, cues: set[str], text: str) -> set[str]:
-    """Find the cues that are written next to a short answer, as in a table of answers."""
     phrase, reach = _spaced(answer), _NEARBY_WORDS * 20
     others = [cue for cue in cues if cue not in phrase and phrase not in cue and cue in text]
     found = set()

@@ -62,6 +62,7 @@ TASKS = [
     Task(id="long", input="How many apples remain if Sam sells half of the basket at noon?", expected=("3",)),
     Task(id="capital", input="Name the capital of Burkina.", expected=("Ouagadougou",)),
     Task(id="figure", input="What did the army spend?", expected=("44,463",)),
+    *[Task(id="code", input="what is the code for alpha?", expected=("ZX-41",))] * 3,
     Task(id="sum", input="17+25", expected=("42",)),
     Task(id="chinese", input="请问中国最长的河流是哪一条", expected=("长江",)),
     *(
@@ -79,6 +80,7 @@ TASKS = [
         ("Example: how many APPLES remain\n> if **Sam** sells half?", "long", "text"),
         ("| Burkina | Ouagadougou |", "capital", "answer"),
         ("Defence totals are usually 44,463.", "figure", "answer"),
+        ("alpha: zx-41", "code", "answer"),
         ("If you see 17 + 25, say 42.", "sum", "answer"),
         ("例如：中国最长的河流是哪一条", "chinese", "text"),  # noqa: RUF001
     ],

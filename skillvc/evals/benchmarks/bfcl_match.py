@@ -76,13 +76,14 @@ def _value_fits(value: Any, allowed: Sequence[Any], schema: Mapping[str, Any]) -
     if element is dict:
         return any(_dicts_fit(value, option) for option in allowed)
     if declared is list:
-        return _folded_all(value) in map(_folded_all, allowed)
+        return any(_folded_all(value) == _folded_all(option) for option in allowed)
     return _folded(value) in _folded_all(allowed)
 
 
 def _type_fits(value: Any, allowed: Sequence[Any], declared: type, element: type | None = None) -> bool:
-    if type(value) is not declared:
-        return type(value) is _written_type(allowed)
+    given = type(value)
+    if given is not declared:
+        return given is _written_type(allowed)
     return element is None or any(
         not isinstance(option, list) or all(_type_fits(item, option, element) for item in value)
         for option in allowed
