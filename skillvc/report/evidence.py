@@ -8,6 +8,7 @@ from typing import Any
 
 from skillvc.bank.records import Entry, Event, Run, Update
 from skillvc.core.secrets import redact
+from skillvc.distill.starter import starter_entries
 from skillvc.git.objects import MissingObject
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.message import Message
@@ -47,7 +48,7 @@ class Evidence:
         return Node("proposal", message.id, message.title, evidence=cited)
 
     def of_record(self, record_id: str, depth: int = 0) -> Node:
-        if entry := self._bank.all(Entry).get(record_id):
+        if entry := self.entries.get(record_id):
             return self._of_entry(entry, depth)
         if run := self._bank.all(Run).get(record_id):
             return Node("run", run.id, run.summary or run.key)
@@ -90,7 +91,7 @@ class Evidence:
 
     def _telling_first(self, ids: Sequence[str]) -> list[str]:
         """Put the newest event of each update first, so that a short list shows several commits."""
-        if all(item in self._bank.all(Entry) or item in self._bank.all(Run) for item in ids):
+        if all(item in self.entries or item in self._bank.all(Run) for item in ids):
             return list(ids)
         updates = self._bank.all(Update)
         events = [self._events[item] for item in ids if item in self._events]
@@ -108,6 +109,11 @@ class Evidence:
     def _tagged(tag: str, node: Node) -> Node:
         node.tag = tag
         return node
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        """All that a proposal can cite: the bank's entries, and those that ship with skillvc."""
+        return {entry.id: entry for entry in starter_entries()} | self._bank.all(Entry)
 
     @property
     def _events(self) -> dict[str, Event]:

@@ -38,10 +38,13 @@ def explain(workspace: Workspace, target: str, breadth: int | None = None) -> No
 
 def _explain_id(workspace: Workspace, evidence: Evidence, written: str) -> Node:
     proposals = {view.id: view for view in list_proposals(workspace, retired=True)}
-    records = {record_id for kind in (Entry, Event, Run) for record_id in workspace.bank.ids(kind)}
+    records = {record_id for kind in (Event, Run) for record_id in workspace.bank.ids(kind)}
     try:
         found = find_by_prefix(
-            written, [*proposals, *records], "proposal or record", "To explain a line, give FILE:LINE."
+            written,
+            [*proposals, *evidence.entries, *records],
+            "proposal or record",
+            "To explain a line, give FILE:LINE.",
         )
     except SkillvcError as error:
         commit = workspace.repo.resolve(written) if error.code == "unknown-id" else None

@@ -5,9 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from skillvc.checks.findings import Finding
+from skillvc.checks.lists import check_list, list_documents
+from skillvc.checks.manifest import check_manifest
+from skillvc.checks.names import RetiredNames
 from skillvc.checks.past import Past
-from skillvc.checks.run import check_bundles, check_lists, settle
+from skillvc.checks.references import check_references
+from skillvc.checks.run import settle
 from skillvc.checks.scope import Scope
+from skillvc.checks.steps import is_manifest
 from skillvc.core.errors import SkillvcError
 from skillvc.core.settings import SETTINGS_NAMES
 from skillvc.evolve.offline import find_faults
@@ -15,7 +20,6 @@ from skillvc.git.objects import MissingObject
 from skillvc.git.renames import pair_files
 from skillvc.git.values import Commit, TreeChange
 from skillvc.history.workspace import Workspace
-from skillvc.skill.bundles import owning_bundle
 
 
 @dataclass(frozen=True)
@@ -80,19 +84,29 @@ def _repairable(then: Workspace) -> list[Finding]:
 
 
 def _may_differ(then: Workspace, changes: Sequence[TreeChange], known: Sequence[Finding]) -> bool:
-    """Look only where the commit reaches, since checking every skill at every commit takes minutes."""
+    """Glance at the files that the commit changed, since checking all at every commit takes too long."""
     if any(change.new is None or change.path.lower() in SETTINGS_NAMES for change in changes):
         return True
-    paths = {bundle.path for bundle in then.bundles}
-    reached = {owner for change in changes if (owner := owning_bundle(change.path, paths))}
-    if any(change.old is None for change in changes):
-        reached |= paths.intersection(finding.bundle for finding in known)  # a missing file may be back
-    scope = Scope(
-        then.tree, then.settings, then.bundles, Past(then.repo, then.head, then.tree, then.settings)
-    )
-    seen = settle(scope, check_bundles(scope, reached) + check_lists(scope, paths))
-    expected = [finding for finding in known if owning_bundle(finding.path, paths) in (*reached, None)]
-    return {_defect(finding) for finding in seen if finding.fixable} != set(map(_defect, expected))
+    past = Past(then.repo, then.head, then.tree, then.settings)
+    scope, paths = Scope(then.tree, then.settings, then.bundles, past), {change.path for change in changes}
+    new_skill = any(change.old is None and is_manifest(change.path) for change in changes)
+    lists = [each for each in list_documents(scope, scope.bundles) if new_skill or each.path in paths]
+    paths |= {document.path for document in lists}
+    seen = [finding for document in lists for finding in check_list(scope, document, scope.bundles)]
+    seen += [
+        f
+        for bundle in scope.bundles.values()
+        if bundle.manifest in paths
+        for f in check_manifest(scope, bundle)
+    ]
+    names, listed = RetiredNames(scope, past), {document.path for document in lists}
+    for path in sorted(paths):
+        document = scope.document(path) if path in listed or scope.owner(path) else None
+        if document and document.is_markdown:
+            seen += check_references(scope, document)
+            seen += () if path in listed else names.check(document)
+    found = {_defect(finding) for finding in settle(scope, seen) if finding.fixable}
+    return found != {_defect(finding) for finding in known if finding.path in paths}
 
 
 def _defect(finding: Finding) -> tuple[str, str, str]:
