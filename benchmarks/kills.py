@@ -19,7 +19,7 @@ from pathlib import Path
 
 from scale_corpus import build_repository
 
-from skillvc.bank.records import RECORD_TYPES, Decision
+from skillvc.bank.records import RECORD_TYPES, Decision, Record
 from skillvc.bank.segments import to_json
 from skillvc.bank.store import Bank
 from skillvc.git.repository import Repo
@@ -63,7 +63,7 @@ def build_scene(scene: Path) -> None:
 
 
 def state(scene: Path) -> dict[str, object]:
-    """Give all that a run should leave behind. When a decision was made is no part of that."""
+    """Give all that a run should leave behind. The time of day is no part of that."""
     found: dict[str, object] = {
         "files": run(scene / "clone", "git", "rev-parse", "HEAD^{tree}"),
         "commits": run(scene / "clone", "git", "rev-list", "--count", "HEAD"),
@@ -73,10 +73,15 @@ def state(scene: Path) -> dict[str, object]:
     for place in ("clone", "origin.git"):
         bank = Bank(Repo.open(scene / place))
         for kind in RECORD_TYPES:
-            timeless = {"id": "", "time": 0} if kind is Decision else {}
-            records = (to_json(record) | timeless for record in bank.stream(kind))
-            found[f"{place} {kind.folder()}"] = sorted(json.dumps(each, sort_keys=True) for each in records)
+            found[f"{place} {kind.folder()}"] = sorted(map(_timeless, bank.stream(kind)))
     return found
+
+
+def _timeless(record: Record) -> str:
+    values = to_json(record) | {"details": {**record.details, "time": 0}}
+    return json.dumps(
+        values | {"id": "", "time": 0} if isinstance(record, Decision) else values, sort_keys=True
+    )
 
 
 def kill(scene: Path, command: list[str], after: float, whole_group: bool) -> bool:

@@ -49,23 +49,27 @@ def censor_files(bank: Bank, files: Mapping[str, TreeEntry], censor: Censor) -> 
     return Cleansed(kept | bank.write_records(notes), len(censored))
 
 
-def without_problems(bank: Bank, files: Mapping[str, TreeEntry], known: Bank | None = None) -> Files:
-    """Leave out each faulty line or file, and in turn whatever cited it."""
+def without_problems(
+    bank: Bank, files: Mapping[str, TreeEntry], known: Bank | None = None, *, cascade: bool = True
+) -> Files:
+    """Leave out each faulty line or file, and with `cascade`, in turn whatever cited it."""
     kept = dict(files)
-    while problems := find_problems(bank, kept, known):
+    while problems := [
+        each for each in find_problems(bank, kept, known) if cascade or each.code != "broken-citation"
+    ]:
         faulty = {problem.path: kept[problem.path] for problem in problems}
         kept = {path: file for path, file in kept.items() if path not in faulty}
         kept |= _without(bank, faulty, {each.record for each in problems if each.code in CITATION_FAULTS})
     return kept
 
 
-def repair(bank: Bank) -> None:
-    """Commit the bank without its faults. Its history keeps them, so nothing is beyond recovery."""
+def leave_out_faults(bank: Bank, *, cascade: bool) -> None:
+    """Commit the bank without its faults. Its history keeps them, unless they are a purge's leftovers."""
     for _ in bank.attempts():
         if bank.tip is None:
             return
         files = list_files(bank.repo.objects, bank.tree)
-        sound = without_problems(bank, files)
+        sound = without_problems(bank, files, cascade=cascade)
         cleansed = censor_files(bank, sound, Bank(bank.repo, bank.write_commit(sound, [], "Draft")).censor)
         if cleansed.files == files:
             return

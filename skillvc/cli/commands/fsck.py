@@ -2,17 +2,17 @@
 
 import click
 
-from skillvc.bank.cleanse import repair as repair_bank
 from skillvc.cli.output import emit_json, json_option, say
 from skillvc.core.text import plural
 from skillvc.history.workspace import Workspace
 from skillvc.report.fsck import Verdict, fsck
+from skillvc.report.fsck import repair as repair_bank
 
 _PROBLEMS_SHOWN = 20
 
 
 @click.command("fsck")
-@click.option("--repair", is_flag=True, help="Commit the bank without its faulty records.")
+@click.option("--repair", is_flag=True, help="Leave out faulty records, and mine again what git holds.")
 @json_option
 @click.pass_context
 def command(ctx: click.Context, repair: bool, as_json: bool) -> None:
@@ -22,11 +22,11 @@ def command(ctx: click.Context, repair: bool, as_json: bool) -> None:
     Example:
       skillvc fsck
     """
-    bank = Workspace.open().bank
-    verdict = found = fsck(bank)
+    workspace = Workspace.open()
+    verdict = found = fsck(workspace)
     if repair and found.problems:
-        repair_bank(bank)
-        verdict = fsck(bank)
+        repair_bank(workspace)
+        verdict = fsck(workspace)
     if as_json:
         repaired = [problem._asdict() for problem in found.problems if repair]
         emit_json(verdict.to_json() | {"repaired": repaired})
@@ -42,11 +42,9 @@ def _print(found: Verdict, verdict: Verdict) -> None:
     if len(found.problems) > _PROBLEMS_SHOWN:
         say(f"... and {len(found.problems) - _PROBLEMS_SHOWN:,} more; --json lists them all.")
     if verdict.problems:
-        say(
-            f"The bank has {plural(len(verdict.problems), 'fault')}. `skillvc fsck --repair` leaves them out."
-        )
+        say(f"The bank has {plural(len(verdict.problems), 'fault')}. `skillvc fsck --repair` mends it.")
     elif found.problems:
-        say("Left those out. `skillvc sync` and `skillvc distill` bring back what can be had again.")
+        say("Repaired. `skillvc sync` brings back any lost record that another clone has.")
     elif verdict.commit:
         say(f"The bank is sound ({plural(verdict.records.total(), 'record')}).")
     else:

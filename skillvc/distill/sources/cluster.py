@@ -37,7 +37,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
     with _connect(address) as client:
         from distributed import as_completed
 
-        waiting, finishing = iter(jobs), as_completed()
+        waiting, finishing = iter(jobs), as_completed(loop=client.loop)
         running: dict[Any, Job] = {}
         while True:
             room = _TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(running)
@@ -73,12 +73,14 @@ class _Task:
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError as error:
         raise SkillvcError(
             "missing-extra", "--scheduler needs Dask.", "Install it: `pip install 'skillvc[cluster]'`."
         ) from error
     client = None
     try:
+        get_address_host_port(address)  # a client that is given a malformed address hangs as it closes
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         client.wait_for_workers(1, timeout=_WORKER_SECONDS)
     except (OSError, ValueError, TimeoutError) as error:
