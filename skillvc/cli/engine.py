@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 HANDOFF_FOLDER = ".skillvc-handoff"
 _CHOICES = {"model": "model", "model_command": "model-command", "handoff": "handoff"}
 _FAILURES_SHOWN = 5
-_SECONDS_BETWEEN_PROGRESS = 2.0
+_SECONDS_BETWEEN_PROGRESS, _SECONDS_BEFORE_REPEAT = 2.0, 60.0
 _POSITIVE = click.IntRange(min=1)
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--model": {"metavar": "NAME", "help": "Call this model through litellm, such as ollama_chat/qwen3."},
@@ -220,13 +220,17 @@ def _words(parameter: click.Parameter, value: Any) -> list[str]:
 
 
 def _progress_printer() -> Callable[[str, int, int], None]:
-    last = time.monotonic()
+    last, shown = time.monotonic(), set[str]()
 
     def show(stage: str, done: int, total: int) -> None:
         nonlocal last
-        if time.monotonic() - last >= _SECONDS_BETWEEN_PROGRESS:
+        line = f"{stage}: {done} of {plural(total, 'call')} done"
+        if time.monotonic() - last >= (
+            _SECONDS_BEFORE_REPEAT if line in shown else _SECONDS_BETWEEN_PROGRESS
+        ):
             last = time.monotonic()
-            warn(f"{stage}: {done} of {plural(total, 'call')}")
+            shown.add(line)
+            warn(line)
 
     return show
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, as_completed, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -25,6 +25,7 @@ T = TypeVar("T")
 DEFAULT_JOBS = 4
 _FRAME_TOKENS = 600  # the schema, the rules for replying, and a repair's complaint
 _USUAL_SHARE_OF_OUTPUT = 0.3
+_SECONDS_BETWEEN_LOOKS = 1.0
 
 
 class Model:
@@ -221,9 +222,10 @@ class Model:
 
     def _wait(self, futures: Sequence[Future[T]], stage: str = "") -> None:
         try:
-            for done, _ in enumerate(as_completed(futures), 1):
+            pending = set(futures)
+            while pending := wait(pending, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).not_done:
                 if stage:
-                    self._progress(stage, done, len(futures))
+                    self._progress(stage, len(futures) - len(pending), len(futures))
         except KeyboardInterrupt:
             self._caller.stopping.set()
             self._notify("Keeping the calls that are under way. Press Ctrl-C again to abandon them.")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -75,22 +75,25 @@ def read_reply(reply: Reply, schema: Schema) -> Any:
     if not reply.text.strip():
         raise BadReply("the reply was cut off before it began" if reply.truncated else "the reply is empty")
     faults = []
-    for value in _json_values(reply.text):
+    values, broken = _json_values(reply.text)
+    for value in reversed(values):  # a model may correct itself
         errors = sorted(_validator()(schema).iter_errors(value), key=lambda error: error.json_path)
         if not errors:
             return value
         faults.append("; ".join(_describe(error) for error in errors[:_FAULTS_NAMED]))
     if reply.truncated:
         raise BadReply("the reply was cut off at the output limit, so it must be shorter")
-    raise BadReply(f"the reply does not fit the schema: {faults[0]}" if faults else "the reply is not JSON")
+    if broken or not faults:
+        raise BadReply(f"the reply is not JSON{broken}")
+    raise BadReply(f"the reply does not fit the schema: {faults[0]}")
 
 
-def _json_values(text: str) -> Iterator[Any]:
-    """Yield whole JSON values, the last first, since a model may correct itself."""
+def _json_values(text: str) -> tuple[list[Any], str]:
+    """Give the whole JSON values in `text`, and a note on where the first broken one breaks."""
     decoder = json.JSONDecoder(strict=False, parse_constant=lambda name: name)
     if not text.lstrip().startswith(("{", "[", "```")):
         text = _THINKING.sub("", text)
-    values, position = [], 0
+    values, position, broken = [], 0, ""
     while opening := _OPENING.search(text, position):
         try:
             value, position = decoder.raw_decode(text, opening.start())
@@ -98,9 +101,10 @@ def _json_values(text: str) -> Iterator[Any]:
         except json.JSONDecodeError as error:
             # Going on from the error keeps a piece of a broken document from passing as the whole.
             position = max(error.pos, opening.end())
+            broken = broken or f" ({error})"
         except (RecursionError, ValueError):
             break
-    yield from reversed(values)
+    return values, broken
 
 
 def _describe(error: Any) -> str:

@@ -9,9 +9,10 @@ import threading
 
 import pytest
 
+from skillvc.cli.main import run
 from skillvc.models.command import CommandTransport
 from tests.support.models import distiller, model_command, model_server, run_with_handoff
-from tests.support.repos import GitRepo, skill_md
+from tests.support.repos import GitRepo, Result, skill_md
 
 PATIENCE = 120  # seconds; reached only if the test is about to fail
 
@@ -23,6 +24,18 @@ def history(repo):
         fixed = skill_md(name, "Run `git diff --cached`.\n")
         repo.commit(f"Fix the diff command of {name}", {f"skills/{name}/SKILL.md": fixed})
     return repo
+
+
+@pytest.fixture
+def distill(history, monkeypatch, capsys):
+    """Run `skillvc distill` in this process, which saves starting one."""
+    monkeypatch.chdir(history.path)
+
+    def call(*arguments, code=0):
+        assert run(["distill", *arguments]) == code
+        return Result(code, *capsys.readouterr())
+
+    return call
 
 
 def model_levels(repo):
@@ -41,16 +54,16 @@ def test_hand_off_takes_one_round_a_level_and_leaves_the_work_tree_clean(history
     assert history.git("status", "--porcelain") == ""
 
 
-def test_waiting_is_exit_3_and_repeatable(history):
-    first, second = (history.skillvc("distill", "--handoff", "out", "--json", code=3) for _ in range(2))
+def test_waiting_is_exit_3_and_repeatable(history, distill):
+    first, second = (distill("--handoff", "out", "--json", code=3) for _ in range(2))
     [request] = (history.path / "out").glob("*.request.md")
     assert first.json == second.json
     assert first.json["error"]["code"] == "handoff-pending"
     assert request.name in first.json["error"]["message"]
 
 
-def test_a_command_serves_as_the_model(history):
-    result = history.skillvc("distill", "--model-command", model_command(distiller), "--json")
+def test_a_command_serves_as_the_model(history, distill):
+    result = distill("--model-command", model_command(distiller), "--json")
     assert result.json["model"]["spent"]["calls"] == 4
     assert "4 calls" in result.stderr
     assert model_levels(history) == every_level(result.json["model"]["name"])
@@ -90,7 +103,7 @@ def test_ctrl_c_keeps_the_call_under_way(history):
         ) as process:
             assert asked.wait(PATIENCE)
             os.killpg(process.pid, signal.SIGINT)
-            assert "Keeping the calls" in process.stderr.readline()
+            assert any("Keeping the calls" in line for line in process.stderr)
             interrupted.set()
             assert process.wait(PATIENCE) == 130
         assert "1 reply reused" in history.skillvc("distill", *flags).stderr
@@ -107,15 +120,15 @@ def test_ctrl_c_keeps_the_call_under_way(history):
         ("echo Sorry, no.", "model-replies-unusable", "not JSON"),
     ],
 )
-def test_a_failing_command_is_an_error_and_stores_nothing(history, command, code, words):
-    error = history.skillvc("distill", "--model-command", command, "--json", code=2).json["error"]
+def test_a_failing_command_is_an_error_and_stores_nothing(history, distill, command, code, words):
+    error = distill("--model-command", command, "--json", code=2).json["error"]
     assert error["code"] == code
     assert words in error["message"]
     assert "runs/" not in history.git("ls-tree", "-r", "--name-only", "skillvc/bank")
 
 
-def test_a_command_that_hangs_is_ended(history):
-    result = history.skillvc("distill", "--model-command", "sleep 600", "--model-timeout", "0.2", code=2)
+def test_a_command_that_hangs_is_ended(distill):
+    result = distill("--model-command", "sleep 600", "--model-timeout", "0.2", code=2)
     assert "timed out after 0.2 s (see --model-timeout)" in result.stderr
 
 
@@ -127,8 +140,8 @@ def test_records_name_only_the_program(command):
     assert CommandTransport(command).name == "command:client"
 
 
-def test_an_offline_run_ends_with_a_command_that_works(history):
-    last = history.skillvc("distill", "git-commit", "--budget", "900").stdout.splitlines()[-1]
+def test_an_offline_run_ends_with_a_command_that_works(history, distill):
+    last = distill("git-commit", "--budget", "900").stdout.splitlines()[-1]
     command = last[last.index("skillvc distill") :]
     assert command == "skillvc distill git-commit --budget 900 --handoff .skillvc-handoff"
     history.skillvc(*shlex.split(command)[1:], code=3)
@@ -157,20 +170,18 @@ def test_flags_beat_variables_which_beat_git_config(history):
         (["--handoff", "out", "--model-window", "1000"], "no room"),
     ],
 )
-def test_bad_flags(history, flags, words):
-    assert words in history.skillvc("distill", *flags, code=2).stderr
+def test_bad_flags(distill, flags, words):
+    assert words in distill(*flags, code=2).stderr
 
 
-def test_a_dry_run_estimates_and_changes_nothing(history):
+def test_a_dry_run_estimates_and_changes_nothing(history, distill):
     history.skillvc("mine")
     before = history.git("for-each-ref")
-    estimate = history.skillvc("distill", "--model-command", "touch ran", "--dry-run", "--json").json[
-        "estimate"
-    ]
+    estimate = distill("--model-command", "touch ran", "--dry-run", "--json").json["estimate"]
     assert estimate["calls"] == 4
-    assert "Nothing was sent" in history.skillvc("distill", "--handoff", "out", "--dry-run").stdout
+    assert "Nothing was sent" in distill("--handoff", "out", "--dry-run").stdout
     assert (history.git("for-each-ref"), history.git("status", "--porcelain", "--ignored")) == (before, "")
-    spent = history.skillvc("distill", "--model-command", model_command(distiller), "--json").json["model"]
+    spent = distill("--model-command", model_command(distiller), "--json").json["model"]
     assert 0.5 < estimate["prompt_tokens"] / spent["spent"]["prompt_tokens"] < 2
 
 

@@ -68,6 +68,18 @@ def test_a_refused_reply_is_asked_again_only_on_request(tmp_path):
     assert word(ScriptedModel(lambda _: "junk", tmp_path), "a") == "yes"
 
 
+def test_progress_shows_while_a_call_is_still_under_way():
+    seen, reports = threading.Event(), []
+
+    def progress(*report):
+        reports.append(report)
+        seen.set()
+
+    model = ScriptedModel(lambda r: str(echo(r) == "a" or seen.wait(PATIENCE)), progress=progress)
+    model.complete([*map(request, "ab")])
+    assert reports[0] in (("stage", 0, 2), ("stage", 1, 2))
+
+
 def test_calls_overlap():
     meeting = threading.Barrier(3, timeout=PATIENCE)
     model = ScriptedModel(lambda _: str(meeting.wait()), jobs=3)

@@ -52,6 +52,7 @@ def test_json_is_found_however_it_is_wrapped(text):
         (Reply("I cannot help with that."), "not JSON"),
         (Reply('{"word": "ye', truncated=True), "cut off"),
         (Reply('{"all": [{"word": "yes"}, {"word": "ye'), "not JSON"),
+        (Reply('{\n"word": "yes" "more": 1}'), r"not JSON \(Expecting ',' delimiter: line 2"),
         (Reply('{"word": 3}'), r"\$.word, 3 is not of type 'string'"),
         (Reply("{}"), "'word' is a required property"),
         (Reply('{"word": "yes", "extra": 1}'), "'extra' was unexpected"),

@@ -15,7 +15,9 @@ def look_up(labels: Sequence[str], offered: Mapping[str, T]) -> list[T]:
     """Give what the labels name, once each and in the request's order."""
     wanted = {label.strip("[] ").upper() for label in labels}
     if unknown := sorted(wanted - offered.keys()):
-        raise BadReply(f"it cites {one_line(', '.join(map(repr, unknown)), 80)}, which it may not cite there")
+        raise BadReply(
+            f"it cites {one_line(', '.join(map(repr, unknown)), 80)}, which that field does not offer"
+        )
     return [value for label, value in offered.items() if label in wanted]
 
 
