@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from skillvc.evals.versions import digest
 
-_WORD = re.compile(r"""(?:[^\s;&|<>()'"]|'[^']*'|"(?:\\.|[^"\\])*")+""")
-_SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".ps1", ".jar", ".bat", ".awk")
+_WORD = re.compile(r"""(?:[^\s;&|<>()='"]|'[^']*'|"(?:\\.|[^"\\])*")+""")
+# Programs and their settings, but not the logs that a run adds to.
+_SCRIPT = re.compile(r"\.(?:py|(?:ba)?sh|[cm]?js|ts|rb|pl|ps1|jar|bat|awk|ya?ml|toml)$")
 _LARGEST_HASHED = 8 * 1024 * 1024
 # A hook or `git bisect run` sets these, and they would point an agent's git at the user's repository.
 _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -26,13 +27,14 @@ def anchor_command(line: str, start: Path) -> Command:
     for word in _WORD.finditer(line):
         moved = moved or word[0] == "cd"
         name = word[0].strip("'\"")
-        path = start / name
+        expanded = Path(os.path.expanduser(os.path.expandvars(name)))  # noqa: PTH111
+        path = start / expanded
         is_written_to = line[: word.start()].rstrip().endswith(">")
         if is_written_to or not name.strip("./") or not os.path.exists(path):  # noqa: PTH110
             continue
-        if path.is_file() and (path.suffix in _SCRIPTS or os.access(path, os.X_OK)):
+        if path.is_file() and (_SCRIPT.search(name) or os.access(path, os.X_OK)):
             scripts.append(_fingerprint(path))
-        if not moved and not Path(name).is_absolute() and re.search(r"[./\\]", name):
+        if not moved and not expanded.is_absolute() and re.search(r"[./\\]", name):
             pieces += [line[position : word.start()], quote(path.absolute())]
             position = word.end()
     return Command("".join(pieces) + line[position:], tuple(scripts))

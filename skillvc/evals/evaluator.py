@@ -1,5 +1,6 @@
 """Running versions of a skill on tasks."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,8 @@ from skillvc.evals.triggers import TRIGGER, routing_task
 from skillvc.evals.versions import EVALS_FOLDER, version_id
 
 _FAILURES_BEFORE_GIVING_UP = 12
+_NOT_FOUND = re.compile(r"^the agent exited.*(?:not found|no such file|no module|cannot (?:open|find))", re.I)
+_SCRATCH_HINT = " It starts in a scratch folder; to start here, begin with `cd $SKILLVC_START_DIR &&`."
 
 
 class _Job(NamedTuple):
@@ -127,10 +130,11 @@ def nothing_ran(errors: Sequence[Rollout]) -> NothingRan:
     first = errors[0]
     place = f"{first.task.row or 'Task'} ({one_line(first.task.id, 40)})"
     others = f" ({plural(len(errors) - 1, 'other task')} failed too)" if len(errors) > 1 else ""
+    hint = _SCRATCH_HINT if _NOT_FOUND.search(first.error) else ""
     return NothingRan(
         "nothing-ran",
         f"No task could be scored. {place}: {first.error}{others}.",
-        "This is not a score of zero: mend the agent or the scorer, and run it again.",
+        f"This is not a score of zero: mend the agent or the scorer, and run it again.{hint}",
     )
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from skillvc.evals.commands import anchor_command
 from skillvc.evals.evaluator import NothingRan
 from skillvc.evals.task import Task
 from skillvc.evals.transcript import transcript
@@ -97,6 +98,23 @@ def test_an_agent_that_is_plainly_broken_is_not_given_every_task(tmp_path):
     with pytest.raises(NothingRan, match="exited with 9"):
         evaluate(None, tasks, command=f"echo >> {tmp_path}/calls; exit 9", jobs=1)
     assert len((tmp_path / "calls").read_text()) == 12
+
+
+@pytest.mark.parametrize(
+    ("line", "anchored", "scripts"),
+    [
+        ("python run.py --config=set.yaml", "python {0}/run.py --config={0}/set.yaml", 2),
+        ("sh 'my agent.sh' run.log >>run.log", "sh '{0}/my agent.sh' {0}/run.log >>run.log", 1),
+        ("python ~/run.py absent.py", "python ~/run.py absent.py", 1),
+        ('cd "$SKILLVC_SKILL_DIR" && python run.py', 'cd "$SKILLVC_SKILL_DIR" && python run.py', 1),
+    ],
+)
+def test_a_commands_paths_are_taken_from_where_it_was_typed(tmp_path, monkeypatch, line, anchored, scripts):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("run.py", "set.yaml", "my agent.sh", "run.log"):
+        (tmp_path / name).write_text(name)
+    command = anchor_command(line, tmp_path)
+    assert (command.line, len(command.scripts)) == (anchored.format(tmp_path), scripts)
 
 
 def test_trigger_tests_show_descriptions_alone_beside_the_siblings(tmp_path):

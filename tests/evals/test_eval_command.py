@@ -184,6 +184,7 @@ def test_an_interrupted_run_ends_its_agents_and_keeps_what_was_finished(voice, t
 def test_an_agent_that_cannot_start_is_an_error_and_not_a_score(voice):
     error = run(voice, "--json", agent="no-such-agent", code=2).json["error"]
     assert error["code"] == "nothing-ran" and "no-such-agent" in error["message"]
+    assert "SKILLVC_START_DIR" in error["message"]
 
 
 def test_the_agents_model_is_chosen_apart_from_the_engine(voice, tmp_path):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from skillvc.core.secrets import redact
-from skillvc.core.text import one_line
+from skillvc.core.text import one_line, printable
 from skillvc.evals.commands import anchor_command, user_environment
 from skillvc.evals.scratch import scratch
 from skillvc.evals.task import Attempt, Grade, Task
@@ -18,7 +18,7 @@ def score_by_command(shell: Shell, task: Task, attempt: Attempt) -> Grade:
     """Exit code 0 passes and 1 fails. A last line of output from 0 to 1 is the score."""
     command = anchor_command(task.details["command"], Path(task.details["command_folder"]))
     given = {"SKILLVC_INPUT": task.input, "SKILLVC_EXPECTED": "\n".join(task.expected)}
-    variables = {name: text.replace("\0", "")[:_LONGEST_VARIABLE] for name, text in given.items()}
+    variables = {name: printable(text)[:_LONGEST_VARIABLE] for name, text in given.items()}
     with scratch(task, None, attempt.outputs) as place:
         environment = user_environment() | place.variables | variables
         finished = shell.run(command.line, place.work, environment, attempt.answer)
