@@ -96,7 +96,7 @@ def cores(work: Path, sizes: list[float]) -> None:
 
 
 def bank(work: Path, sizes: list[float]) -> None:
-    add_corpus(work, sizes[0], "sources")
+    add_corpus(work, sizes[0], "sources", "--share-diffs")
     banks = {"small": small_repository(work, "small"), "sources": work / "sources", "whole": whole_bank(work)}
     for name, repository in banks.items():
         opened = Bank(Repo.open(repository))
@@ -106,6 +106,9 @@ def bank(work: Path, sizes: list[float]) -> None:
         if name == "whole":
             print(f"Size on disk per event, with its share of updates and entries: {size / events:.0f} bytes")
         stage_an_edit(repository)
+    index = banks["whole"] / ".git/skillvc/index"
+    cold = measure([*SKILLVC, "status"], banks["whole"], 1, lambda: shutil.rmtree(index, ignore_errors=True))
+    print(f"The first status after the whole bank changes builds its index: {cold.cpu:.1f} s")
     for command in (["status"], ["bank", "search", "fix commit description"], ["check", "--staged"]):
         times = {name: measure([*SKILLVC, *command], repository).cpu for name, repository in banks.items()}
         print(

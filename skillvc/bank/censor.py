@@ -59,7 +59,7 @@ class Fingerprint(NamedTuple):
 
 
 class Censor:
-    """Applies purge decisions. Give it updates before their events."""
+    """Applies purge decisions. Give it cited records before those that cite them."""
 
     def __init__(self, decisions: Iterable[Decision]) -> None:
         self.decisions = [decision for decision in decisions if decision.action in (PURGE, REDACT)]
@@ -78,14 +78,13 @@ class Censor:
         return record_id in self._records
 
     def apply(self, record: Record) -> list[Record]:
-        """Give what may be stored in place of `record`: itself, nothing, or a cleaned form and a note."""
+        """Give what may be stored in place of `record`: itself or a cleaned form, and a note if need be."""
         was_named = self.covers(record.id)
         cleaned = self.clean(record)
-        if cleaned is None:
-            return []
-        if cleaned.id == record.id and was_named == self.covers(record.id):
-            return [cleaned]
-        return [cleaned, Decision(action=REDACT, target=record.id, details={"now": cleaned.id})]
+        now = cleaned.id if cleaned else record.id
+        is_news = now != record.id or was_named != self.covers(record.id)
+        note = Decision(action=REDACT, target=record.id, details={"now": now})
+        return [each for each in (cleaned, note if is_news else None) if each]
 
     def clean(self, record: _R) -> _R | None:
         """Give the record without what was purged: the same object if nothing was, `None` if it all was."""
@@ -93,16 +92,25 @@ class Censor:
             return record
         if not self.sources.isdisjoint(_sources_of(record)):
             return None
-        if isinstance(record, Update) and record.tree_pair in self._tree_pairs:
-            self._records.add(record.id)  # the same change, rebased or copied
+        if self._derives_from_purged(record):
+            self._records.add(record.id)
         changes = self._without_texts(record)
-        if record.id in self._records or (isinstance(record, Event) and record.update in self._records):
+        if record.id in self._records:
             blanks = _blanks(record)
             if blanks is None:
                 return None
             changes |= blanks
         changes = {name: value for name, value in changes.items() if value != getattr(record, name)}
         return replace(record, **changes) if changes else record
+
+    def _derives_from_purged(self, record: Record) -> bool:
+        if isinstance(record, Update):
+            return record.tree_pair in self._tree_pairs  # the same change, rebased or copied
+        if isinstance(record, Event):
+            return record.update in self._records
+        if isinstance(record, Proposal):
+            return not self._records.isdisjoint(record.experience.values())
+        return isinstance(record, Entry) and not self._records.isdisjoint(record.evidence)
 
     def _without_texts(self, record: Record) -> dict[str, Any]:
         names = [item.name for item in fields(record) if item.name not in _LINKS] if self._texts else []
@@ -133,6 +141,10 @@ class Censor:
                 yield Fingerprint(
                     str(item.get("salt")), str(item.get("digest")), length, bool(item.get("spaces"))
                 )
+
+
+def is_note(record: Record) -> bool:
+    return isinstance(record, Decision) and record.action == REDACT
 
 
 def _sources_of(record: Record) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from skillvc.bank.censor import Censor
+from skillvc.bank.censor import Censor, is_note
 from skillvc.bank.citations import CITATION_FAULTS, Citations
 from skillvc.bank.records import Record
 from skillvc.bank.segments import segment_path, to_line
@@ -39,14 +39,18 @@ def censor_files(bank: Bank, files: Mapping[str, TreeEntry], censor: Censor) -> 
         lines = []
         for record, line in segment.lines:
             allowed = censor.apply(record)
+            notes += [each for each in allowed if is_note(each) and each is not record]
             if allowed and allowed[0] is record:
                 lines.append(line)
             else:
                 censored.add(record.id)
-                lines += map(to_line, allowed[:1])
-                notes += allowed[1:]
+                lines += [to_line(each) for each in allowed if not is_note(each)]
         kept |= _write_lines(bank, segment.path, lines)
-    return Cleansed(kept | bank.write_records(notes), len(censored))
+    if not notes:
+        return Cleansed(kept, len(censored))
+    # Entries of all levels lie mixed, so one that cites what has just gone may have been passed.
+    again = censor_files(bank, kept, censor)
+    return Cleansed(again.files | bank.write_records(notes), len(censored) + again.censored)
 
 
 def without_problems(

@@ -40,7 +40,7 @@ def purge_of_text(secret: str) -> Decision:
 
 
 def purge_of_record(bank: Bank, record: Record) -> Decision:
-    """Decide to purge a record, with what it was made from and what was made from it: any may quote it."""
+    """Decide to purge a record, with what it was made from. The censor follows it up to what cites them."""
     if isinstance(record, Source):
         return _purge(record.id, {"sources": [record.name]})
     ids = {entry.id for entry in versions_of(bank, record)} if isinstance(record, Entry) else {record.id}
@@ -54,8 +54,6 @@ def purge_of_record(bank: Bank, record: Record) -> Decision:
         each.id for kind in (Update, SharedUpdate) for each in bank.stream(kind) if each.tree_pair in pairs
     }
     ids |= {each.id for kind in (Event, SharedEvent) for each in bank.stream(kind) if each.update in ids}
-    for _ in range(3):
-        ids |= {entry.id for entry in entries.values() if not ids.isdisjoint(entry.evidence)}
     return _purge(record.id, {"records": sorted(ids), "tree_pairs": sorted(pairs)})
 
 

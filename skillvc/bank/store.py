@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from skillvc.bank.censor import Censor
-from skillvc.bank.records import PURGE, RECORD_TYPES, REDACT, Decision, Record
+from skillvc.bank.records import LEVELS, PURGE, RECORD_TYPES, REDACT, Decision, Entry, Record
 from skillvc.bank.segments import (
     FORMAT,
     FORMAT_FILE,
@@ -162,7 +162,7 @@ class Bank:
 
     def _missing(self, records: list[Record]) -> list[Record]:
         if self.censor:
-            in_order = sorted(records, key=lambda record: RECORD_TYPES.index(type(record)))
+            in_order = sorted(records, key=_cited_first)
             records = [allowed for record in in_order for allowed in self.censor.apply(record)]
         present = {kind: self._known_ids(kind) for kind in set(map(type, records))}
         distinct = {(type(record), record.id): record for record in records}
@@ -227,6 +227,10 @@ class Bank:
         self.tip = commit
         self.__dict__.pop("tree", None)
         self.__dict__.pop("censor", None)
+
+
+def _cited_first(record: Record) -> tuple[int, int]:
+    return RECORD_TYPES.index(type(record)), LEVELS.index(record.level) if isinstance(record, Entry) else 0
 
 
 def _parse(kind: type[R], line: bytes, path: str) -> R:

@@ -40,7 +40,8 @@ def command(
         raise click.UsageError("--text needs --purge.")
     if target is None and text is None:
         raise click.UsageError("Name an entry or a source, or give --purge --text SECRET.")
-    bank = Workspace.open().bank
+    workspace = Workspace.open()
+    bank = workspace.bank
     record = None if target is None else find_target(bank, target)
     withdraws = record is not None and (not purge or isinstance(record, Entry | Source))
     decisions = [withdrawal(bank, record, reason)] if record and withdraws else []
@@ -53,6 +54,11 @@ def command(
         changed = purge_bank(bank, decisions, dry_run=dry_run)
     elif not dry_run:
         bank.add(decisions, "Forget a source" if isinstance(record, Source) else "Forget an entry")
+
+    if isinstance(record, Source) and not dry_run:
+        from skillvc.distill.sources.choose import tidy_after_removal
+
+        tidy_after_removal(workspace, [record])
 
     if as_json:
         emit_json(

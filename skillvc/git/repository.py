@@ -89,6 +89,9 @@ class Repo:
         check: bool = True,
         keep_open: Sequence[int] = (),
     ) -> GitResult:
+        if self.isolated and self.work_tree is None:
+            # Named outright, so that git never mistakes a damaged cache for the repository around it.
+            env = {**(env or {}), "GIT_DIR": str(self.git_dir)}
         return run_git(
             arguments,
             self.directory,

@@ -83,11 +83,14 @@ def test_a_purged_secret_does_not_come_back(team, way):
     assert SECRET not in ours.skillvc("bank", "forget", "--purge", *WAYS[way](ours)).stdout
     assert SECRET not in bank_history(ours)
     assert share(ours).rewrote_remote
+    stale.commit("Fix more", {MANIFEST: stale.read(MANIFEST).replace("Do the", "Never do the")})
+    learn(stale)  # a new version of the pattern, which quotes the purged commit's subject
     assert not share(stale).rewrote_remote
     share(ours)
 
     for clone in (ours, stale):
         assert count_unmined(Workspace.open(clone.path)) == 0
+        clone.git("reset", "-q", "--hard", "origin/main")
         clone.git("commit", "-q", "--amend", "--no-edit", "--date=@1")  # the same change, with a new id
         shutil.rmtree(clone.path / ".git/skillvc", ignore_errors=True)
         learn(clone)

@@ -72,6 +72,20 @@ def test_update_does_only_what_is_new_and_survives_a_deleted_cache(repo, upstrea
     assert standing(repo) == []
 
 
+def test_a_damaged_copy_is_fetched_again_and_the_repository_around_it_is_safe(repo, upstream):
+    add(repo, upstream.path)
+    before = repo.git("for-each-ref")
+    [copy] = (repo.path / ".git/skillvc/sources").iterdir()
+    shutil.rmtree(copy / "refs")
+    strict = {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "safe.bareRepository",
+        "GIT_CONFIG_VALUE_0": "explicit",
+    }
+    assert repo.skillvc("source", "update", "--json", env=strict).json["sources"][0]["new_events"] == 4
+    assert repo.git("for-each-ref") == before
+
+
 def test_a_copied_skill_counts_once_and_for_whoever_had_it_first(repo, upstream, tmp_path):
     copier = GitRepo.init(tmp_path / "copier")
     copier.clock += 10_000
@@ -100,7 +114,7 @@ def test_insights_span_sources_until_one_is_withdrawn(repo, upstream, tmp_path):
     assert standing(repo, "domain-insight") == []
     assert constraints(repo) == {"upstream:skills/alpha": 3}
     add(repo, tmp_path / "other")
-    assert standing(repo, "domain-insight") == [insight]
+    assert [each.content for each in standing(repo, "domain-insight")] == [insight.content]
 
 
 def test_a_purged_source_leaves_no_text_behind(repo, upstream, tmp_path):

@@ -86,6 +86,10 @@ def remove_sources(workspace: Workspace, sources: Sequence[Source]) -> None:
     """Withdraw the sources for every clone, and delete their copies here."""
     decisions = [decide_on_source(workspace.bank, FORGET, source) for source in sources]
     workspace.bank.add(decisions, f"Remove {plural(len(sources), 'source')}")
+    tidy_after_removal(workspace, sources)
+
+
+def tidy_after_removal(workspace: Workspace, sources: Sequence[Source]) -> None:
     for source in sources:
         delete_copy(copy_path(workspace.repo, source.location))
     adopt_sources(workspace, {})  # what others had copied from them counts again

@@ -14,7 +14,7 @@ from skillvc.distill.domains import assign_domains, infer_domain
 from skillvc.distill.offline.run import distill_offline
 from skillvc.history.mine import mine
 from skillvc.history.sources import clawhub
-from skillvc.history.sources.cache import open_copy
+from skillvc.history.sources.cache import delete_copy, open_copy
 from skillvc.history.sources.fetch import fetch_source
 from skillvc.history.sources.licence import find_licences
 from skillvc.history.sources.locations import Location
@@ -22,6 +22,7 @@ from skillvc.history.timeline import Timeline
 from skillvc.history.workspace import Workspace
 
 SUMMARY_FILE = "skillvc/summary.json"
+_DAMAGE = ("missing-object", "damaged-bank", "git-failed")
 
 
 class Job(NamedTuple):
@@ -71,7 +72,7 @@ class Outcome(NamedTuple):
 def refresh(job: Job) -> Outcome:
     """Fetch, mine and distil. A failure is returned, so that one source never stops the others."""
     try:
-        return _refresh(job)
+        return _refresh_or_start_again(job)
     except SkillvcError as error:
         return Outcome(job, error=error)
     except OSError as error:
@@ -83,6 +84,18 @@ def refresh(job: Job) -> Outcome:
         return Outcome(
             job, error=SkillvcError("bug", f"This is a bug in skillvc: {one_line(repr(error), 300)}.")
         )
+
+
+def _refresh_or_start_again(job: Job) -> Outcome:
+    """A copy is only a cache, so one that is damaged or left locked is fetched anew."""
+    if job.copy.exists():
+        try:
+            return _refresh(job)
+        except SkillvcError as error:
+            if error.code not in _DAMAGE and ".lock" not in error.message:
+                raise
+        delete_copy(job.copy)
+    return _refresh(job)
 
 
 def _refresh(job: Job) -> Outcome:

@@ -51,7 +51,7 @@ def set_head(copy: Repo, head: str) -> None:
 
 def _fetch_git(remote: Remote) -> tuple[str | None, str | None]:
     """Fetch the default branch and the published bank, and give their tips."""
-    objects = remote.repo.objects
+    have, objects = remote.repo.refs(SOURCE_REF).get(SOURCE_REF), remote.repo.objects
     for _ in range(3):  # a forced push can replace a tip between the listing and the fetch
         refs = remote.refs("HEAD", "refs/heads/*")
         branches = [name for name in refs if name.startswith("refs/heads/") and "/skillvc/" not in name]
@@ -64,7 +64,7 @@ def _fetch_git(remote: Remote) -> tuple[str | None, str | None]:
             raise SkillvcError(
                 "unsupported-repository", f"{remote.label} uses SHA-256 ids, which libgit2 cannot read."
             )
-        if remote.repo.refs(SOURCE_REF).get(SOURCE_REF) != refs[branch] or not objects.has(refs[wanted[-1]]):
+        if have != refs[branch] or not objects.has(refs[wanted[-1]]):
             remote.fetch(*wanted, shallow=True)
         if all(objects.has(refs[name]) for name in wanted):
             return refs[branch], refs.get(BANK_REF)
