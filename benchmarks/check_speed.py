@@ -4,6 +4,7 @@ python -m venv /tmp/peers && /tmp/peers/bin/pip install skills-ref skillcheck sk
 python benchmarks/check_speed.py /tmp/peers/bin
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from measure import SKILLVC, Measurement, clone, measure, verdict
 
-RUNS = 9
+RUNS = 7
 
 
 def show(label: str, command: list[str], cwd: Path, runs: int = RUNS, **options) -> Measurement:
@@ -26,11 +27,12 @@ def at_most(label: str, ours: Measurement, theirs: Measurement, limit: float) ->
     verdict(f"  {label} (CPU {ours.cpu / theirs.cpu:.2f})", ratio, f"<= {limit}", ratio <= limit)
 
 
+def forget(repo: Path) -> None:
+    shutil.rmtree(repo / ".git/skillvc", ignore_errors=True)
+
+
 def one_skill(repo: Path, skill: str, peers: Path) -> None:
     print(f"{repo.name}, {skill}")
-
-    def forget() -> None:
-        shutil.rmtree(repo / ".git/skillvc", ignore_errors=True)
 
     reference = show("skills-ref validate", [str(peers / "agentskills"), "validate", skill], repo)
     single = show("skillvc check SKILL", [*SKILLVC, "check", skill], repo)
@@ -38,7 +40,12 @@ def one_skill(repo: Path, skill: str, peers: Path) -> None:
         manifest.write("\nRead the whole request before you start, and follow up on what is unclear.\n")
     subprocess.run(["git", "add", "-A"], cwd=repo, check=True)
     staged = show("skillvc check --staged", [*SKILLVC, "check", "--staged"], repo)
-    cold = show("skillvc check --staged, no cache", [*SKILLVC, "check", "--staged"], repo, prepare=forget)
+    cold = show(
+        "skillvc check --staged, no cache",
+        [*SKILLVC, "check", "--staged"],
+        repo,
+        prepare=lambda: forget(repo),
+    )
     at_most("one skill / skills-ref", single, reference, 1.5)
     at_most("staged / skills-ref", staged, reference, 2)
     print(f"  staged with no cache / skills-ref: {cold.wall / reference.wall:.2f}")
@@ -53,6 +60,7 @@ def whole_repository(repo: Path, peers: Path) -> None:
         show("skillsaw", [str(peers / "skillsaw"), "lint", "."], repo, 2),
     ]
     show("agnix (Rust)", [str(peers / "agnix"), "."], repo, 3)
+    show("skillvc check, no cache", [*SKILLVC, "check"], repo, 3, prepare=lambda: forget(repo))
     ours = show("skillvc check", [*SKILLVC, "check"], repo)
     at_most("whole repository / quickest Python peer", ours, min(others, key=lambda other: other.wall), 1)
 
@@ -78,6 +86,9 @@ def main() -> None:
     peers = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
+        # Every tool runs from compiled bytecode, as it does once pip has installed it.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
         repositories = {"superpowers": "skills/brainstorming", "compound-engineering": "skills/ce-debug"}
         for repository, skill in repositories.items():
             repo = clone(repository, scratch / repository)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from skillvc.checks.findings import Finding
-from skillvc.checks.past import OFFLINE, Past, RawChange
+from skillvc.checks.past import Past, RawChange
 from skillvc.checks.run import check_bundles, check_lists, settle
 from skillvc.checks.scope import Scope
-from skillvc.checks.steps import PENDING, is_manifest
+from skillvc.checks.steps import OFFLINE, PENDING, is_manifest
 from skillvc.checks.undo import check_undoing
 from skillvc.core.paths import basename, parent
 from skillvc.core.text import decode, encode

@@ -10,6 +10,7 @@ from skillvc.checks.documents import Document
 from skillvc.checks.scope import Scope, ancestors
 from skillvc.core.paths import join, parent
 
+_MAX_FOLDERS = 30
 _INLINE_LINK = re.compile(r"\]\([ \t]*(?:<([^<>\n]{1,500})>|((?:[^\s()<>]|\([^\s()]{0,99}\)){1,500}))")
 _DEFINITION = re.compile(r"\n {0,3}\[[^\]\n^]{1,200}\]:[ \t]*()([^\s<>]{1,500})")
 _PATH = re.compile(
@@ -17,7 +18,7 @@ _PATH = re.compile(
 )
 _NOT_A_FILE = re.compile(r"[A-Za-z][\w+.-]*:|/|www\.|.*[{}$<>*|]|.*\.\.\.")
 _SKILL_ROOT = re.compile(r"(?i)\W*(?:(?:claude_)?skill[-_]?(?:dir|root|path)|base_?dir)\W*")
-_PLUGIN_ROOT = re.compile(r"\W*CLAUDE_PLUGIN_ROOT\W*")
+_PATTERN_FOLLOWS = re.compile(r"/?[<{$\[]|/\*|\*[./_-]\w")
 _INSTALLED = re.compile(r"(?:\./)?\.(?:claude|agents|codex|cursor|gemini|github|copilot)/skills/([^/]+)/(.+)")
 
 
@@ -41,31 +42,37 @@ def find_mentions(document: Document) -> Iterator[Mention]:
         group = 1 if match[1] else 2
         target, _, anchor = match[group].partition("#")
         target = target.partition("?")[0]
-        if not _NOT_A_FILE.match(target):
+        if not _NOT_A_FILE.match(target) and target.count("/") < _MAX_FOLDERS:
             start = match.start(group)
             yield Mention(start, start + len(target), target, True, anchor=anchor)
     taken = {match.start(1 if match[1] else 2) for match in links}
     for start, end in _words_with_slash(text):
         for match in _PATH.finditer(text, start, end):
-            variable, path = match[1] or "", match[2].rstrip(".")
-            root = "skill" if _SKILL_ROOT.fullmatch(variable) else ""
-            root = "plugin" if _PLUGIN_ROOT.fullmatch(variable) else root
-            rest = text[match.end() : match.end() + 2]
-            is_pattern = rest.removeprefix("/").startswith(("<", "{", "$", "[")) or re.match(
-                r"/?\*[^*\s]|/\*", rest
-            )
-            rooted = root or ("/" in path and (not variable or (variable == "~" and _INSTALLED.match(path))))
-            if rooted and not is_pattern and match.start(2) not in taken:
-                yield Mention(match.start(2), match.start(2) + len(path), path, False, root)
+            if match.start(2) not in taken and (mention := _path_mention(text, match)):
+                yield mention
+
+
+def _path_mention(text: str, match: re.Match[str]) -> Mention | None:
+    variable, path = match[1] or "", match[2].rstrip(".")
+    if not (variable or "." in path or "skills/" in path or path.startswith(("scripts/", "bin/"))):
+        return None  # and/or, TCP/IP
+    root = (
+        "skill" if _SKILL_ROOT.fullmatch(variable) else "plugin" if "CLAUDE_PLUGIN_ROOT" in variable else ""
+    )
+    is_rooted = root or ("/" in path and (not variable or (variable == "~" and _INSTALLED.match(path))))
+    if not is_rooted or path.count("/") >= _MAX_FOLDERS or _PATTERN_FOLLOWS.match(text, match.end()):
+        return None
+    return Mention(match.start(2), match.start(2) + len(path), path, False, root)
 
 
 def _words_with_slash(text: str) -> Iterator[tuple[int, int]]:
     """Most text has no slash, and searching for one is far quicker than trying the pattern everywhere."""
     for match in re.finditer(r"/\S*", text):
-        window = text[max(0, match.start() - 200) : match.start()]
-        head = "" if not window or window[-1].isspace() else window.split()[-1]
-        if len(match[0]) < 500 and not (head.endswith(":") and match[0].startswith("//")):
-            yield match.start() - len(head), match.end()
+        slash = match.start()
+        reach = max(0, slash - 200)
+        start = max(reach, text.rfind(" ", reach, slash) + 1, text.rfind("\n", reach, slash) + 1)
+        if match.end() - slash < 500 and not text.startswith("://", slash - 1):
+            yield start, match.end()
 
 
 def readings(scope: Scope, document: Document, mention: Mention) -> list[tuple[str, str]]:

@@ -70,7 +70,7 @@ def follow(scope: Scope, past: Past, old: str) -> Fate:
     if scope.tree.mode(kept):
         return fate._replace(now=kept)
     found = namesake(scope, heirs[0], basename(old))
-    is_newer = found and fate.commits and not past.steps.existed_before(fate.commits[-1], found)
+    is_newer = found and fate.commits and past.steps.was_added(fate.commits[-1], found)
     return fate._replace(now=found) if is_newer else fate
 
 
@@ -103,9 +103,10 @@ def _former_path(scope: Scope, past: Past, document: Document, mention: Mention)
     # The file went before, or as, the skill itself was moved or renamed.
     for base, path in places if in_bundle else ():
         if base and is_inside(base, document.bundle) and is_inside(path, document.bundle):
-            for former in reversed(list(past.former_bundles)):
-                old = join(former, relative_to(path, document.bundle))
-                if old in past.deletions and follow(scope, past, former).now == document.bundle:
+            inner = relative_to(path, document.bundle)
+            for old in past.deleted_by_name.get(basename(path), ()):
+                former = old.removesuffix(f"/{inner}")
+                if former in past.former_bundles and follow(scope, past, former).now == document.bundle:
                     return base, old
     return None
 

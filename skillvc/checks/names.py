@@ -7,15 +7,16 @@ from functools import cache, cached_property
 from skillvc.checks.documents import Document, quoted
 from skillvc.checks.findings import Finding
 from skillvc.checks.moves import follow
-from skillvc.checks.past import OFFLINE, Fate, Past
+from skillvc.checks.past import Fate, Past
 from skillvc.checks.scope import Scope, ancestors
 from skillvc.checks.steps import PENDING
 from skillvc.checks.wording import is_historical
-from skillvc.core.errors import SkillvcError
 from skillvc.core.paths import basename, join, parent
-from skillvc.core.text import decode
+from skillvc.core.text import decode, encode
 
-_SWEPT_SHARE = 0.5
+_WORD_BYTES = bytes(
+    byte if byte < 128 and (chr(byte).isalnum() or byte in b"-_") else 32 for byte in range(256)
+)
 _MARKUP = "`*_\"'"
 _AFTER_SKILL = re.compile(r"[`*_\"']* skill\b(?!s| name)")
 _BEFORE_SKILL = re.compile(
@@ -35,30 +36,37 @@ class RetiredNames:
         self._namespaces = cache(self._find_namespaces)
 
     def check(self, document: Document) -> Iterator[Finding]:
-        if document.is_record:
+        if document.is_record or not self._names:
             return
-        for name in self._names:
-            if name in document.text:
+        # Splitting into words once is far quicker than searching for each of a hundred names.
+        words = self._names.intersection(document.data.translate(_WORD_BYTES).split())
+        for name in sorted(map(decode, words)):
+            if name not in self._scope.by_name:
                 for match in re.finditer(rf"{re.escape(name)}(?![\w-]|\.\w)", document.text):
                     if finding := self._check_mention(document, name, *match.span()):
                         yield finding
 
     @cached_property
-    def _names(self) -> list[str]:
-        scope = self._scope
-        unused = [name for name in self._past.former_homes if name not in scope.by_folder_name]
-        return [name for name in unused if name not in scope.by_name]
+    def _names(self) -> set[bytes]:
+        return {encode(name) for name in self._past.former_homes if name not in self._scope.by_folder_name}
 
     def _check_mention(self, document: Document, name: str, start: int, end: int) -> Finding | None:
         before, after = document.around(start, end)
-        word = re.split(r"[\s(]", before)[-1]
-        if re.search(r"[\w.@-]$", before) or "://" in word or before.strip().startswith("name:"):
+        word = before.rpartition(" ")[2].rpartition("(")[2]
+        if re.match(r"[\w.@-]", before[-1:]) or "://" in word or before.strip().startswith("name:"):
             return None
-        is_call = self._is_call(document, name, before, after)
-        is_bare = "-" in name and not re.search(r"[/:#=]$", before) and not re.match(r"[/@=(]|:\w", after)
-        if not (is_call or is_bare) or _NAMING_ADVICE.search(before) or is_historical(document, start, end):
-            return None
-        if not is_call and (before + name + after).strip() not in self._leftovers(name):
+        is_call = self._is_call(document, name, before[-80:], after)
+        is_bare = "-" in name and not before.endswith(tuple("/:#=")) and not re.match(r"[/@=(]|:\w", after)
+        is_leftover = (
+            not is_call
+            and is_bare
+            and document.line(document.line_number(start)).strip() in self._leftovers(name)
+        )
+        if (
+            not (is_call or is_leftover)
+            or _NAMING_ADVICE.search(before)
+            or is_historical(document, start, end)
+        ):
             return None
         fate = self._fate(name)
         if fate.now is None:
@@ -145,39 +153,8 @@ class RetiredNames:
         return names
 
     def _find_leftovers(self, name: str) -> set[str]:
-        """Give the lines that a rename missed, if it replaced the name on most others.
-
-        A rename that left most of them alone shows that the name also means a package or an everyday thing.
-        """
         fate = self._fate(name)
         if fate.now is None:
             return set()
-        try:
-            steps = [self._past.steps.step(commit) for commit in fate.commits]
-            step = next(
-                step
-                for step in steps
-                if any(basename(old) == name != basename(new) for old, new in step.moved_bundles.items())
-            )
-        except (SkillvcError, StopIteration):
-            return set()
-        folder = next(parent(new) for old, new in step.moved_bundles.items() if basename(old) == name)
-        before, after = (self._lines_with(name, tree.tree_id, folder) for tree in (step.before, step.after))
-        return set(after) if len(after) <= len(before) * (1 - _SWEPT_SHARE) else set()
-
-    def _lines_with(self, name: str, tree_id: str, folder: str) -> list[str]:
-        search = (
-            "grep",
-            "-hIF",
-            "--no-color",
-            "--no-line-number",
-            "--no-column",
-            "-e",
-            name,
-            tree_id,
-            "--",
-            join(folder, "*.md"),
-        )
-        lines = decode(self._past.repo.git(*search, env=OFFLINE, check=False).stdout).split("\n")
-        whole = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
-        return [line.strip() for line in lines if whole.search(line) and not line.startswith("name:")]
+        manifest = self._past.former_bundles[self._past.former_homes[name][0]]
+        return set(self._past.steps.lines_missed(fate.commits[0], manifest))

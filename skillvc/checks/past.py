@@ -1,10 +1,11 @@
 """What history deleted, and what became of it. Nothing is read until a check asks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
-from skillvc.checks.steps import PENDING, Steps, is_manifest
+from skillvc.checks.steps import OFFLINE, PENDING, Steps, is_manifest
 from skillvc.core.files import read_cache, write_cache
 from skillvc.core.ids import short
 from skillvc.core.paths import ROOT, basename, parent
@@ -16,10 +17,7 @@ from skillvc.skill.files import FileTree, GitTree
 
 DEPTH = 5000
 HOOK_DEPTH = 1000
-_CACHE_NAME = "deletions-1.json"
 _MAX_MOVES = 50
-# In a partial clone git would fetch the objects that it lacks.
-OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
 class RawChange(NamedTuple):
@@ -83,10 +81,12 @@ class Past:
     @cached_property
     def former_homes(self) -> Mapping[str, list[str]]:
         """Map each name that a skill's folder has had to those folders, newest first."""
-        homes: dict[str, list[str]] = {}
-        for folder in reversed(list(self.former_bundles)):
-            homes.setdefault(basename(folder), []).append(folder)
-        return homes
+        return _by_basename(self.former_bundles)
+
+    @cached_property
+    def deleted_by_name(self) -> Mapping[str, list[str]]:
+        """Map each file name to the deleted paths that end in it, newest first."""
+        return _by_basename(self.deletions)
 
     def fate(self, path: str) -> Fate:
         """Follow a deleted path through its moves."""
@@ -127,19 +127,27 @@ class Past:
         return [change.path for change in changes if not change.new_blob]
 
     def _deleted_by_commit(self) -> list[tuple[str, list[str]]]:
-        cache_file = self.repo.cache_dir / _CACHE_NAME
-        cached = read_cache(cache_file)
-        known: dict[str, list[str]] = cached if _is_sound(cached) else {}
+        """Give the commits that deleted anything, newest first. Only those not seen before are diffed."""
+        # Walking the commits is most of the cost, so the answer for the last head is kept too.
+        all_file, last_file = (
+            self.repo.cache_dir / f"check-{name}-1.json" for name in ("deletions", f"last-{self._depth}")
+        )
+        last = _read_paths(last_file)
+        if next(iter(last), None) == self.head:
+            return list(last.items())
+        known = _read_paths(all_file)
         unread = [commit for commit in self.commits if commit not in known]
-        if unread:
-            rows, complete = self.raw_changes(unread, "--diff-filter=D")
-            known |= {commit: [] for commit in unread}
-            for row in rows:
-                if not is_installed(row.path):
-                    known[row.commit].append(row.path)
-            if complete and not self.repo.shallow_boundary:
-                write_cache(cache_file, known)
-        return [(commit, known[commit]) for commit in self.commits if known[commit]]
+        rows, is_complete = self.raw_changes(unread, "--diff-filter=D") if unread else ([], True)
+        known |= {commit: [] for commit in unread}
+        for row in rows:
+            if not is_installed(row.path):
+                known[row.commit].append(row.path)
+        answer = {self.head: []} | {commit: known[commit] for commit in self.commits if known[commit]}
+        if is_complete and self.commits and not self.repo.shallow_boundary:
+            write_cache(last_file, answer)
+            if unread:
+                write_cache(all_file, known)
+        return list(answer.items())
 
     def raw_changes(self, commits: Sequence[str], *arguments: str) -> tuple[list[RawChange], bool]:
         """List the files that each commit changed, and tell whether git could read them all."""
@@ -159,8 +167,16 @@ class Past:
         return rows, result.ok
 
 
-def _is_sound(cached: object) -> bool:
-    return isinstance(cached, dict) and all(
-        isinstance(paths, list) and (not paths or all(isinstance(path, str) for path in paths))
-        for paths in cached.values()
-    )
+def _by_basename(paths: Iterable[str]) -> dict[str, list[str]]:
+    named: dict[str, list[str]] = {}
+    for path in reversed(list(paths)):
+        named.setdefault(basename(path), []).append(path)
+    return named
+
+
+def _read_paths(cache_file: Path) -> dict[str, list[str]]:
+    """Read a cache of paths by commit. A damaged one is empty."""
+    cached = read_cache(cache_file)
+    if not isinstance(cached, dict) or not all(isinstance(paths, list) for paths in cached.values()):
+        return {}
+    return cached if all(isinstance(path, str) for paths in cached.values() for path in paths) else {}

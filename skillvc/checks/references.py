@@ -8,7 +8,7 @@ from skillvc.checks.documents import Document, quoted
 from skillvc.checks.findings import Finding
 from skillvc.checks.mentions import Mention, find_mentions, readings
 from skillvc.checks.moves import check_against_history
-from skillvc.checks.scope import Scope, ancestors
+from skillvc.checks.scope import Scope
 from skillvc.checks.whereabouts import in_other_case, likely_target, repointed
 from skillvc.checks.wording import SHELLS, is_example, is_output, is_placeholder
 from skillvc.core.paths import basename, is_inside, join, parent
@@ -25,9 +25,12 @@ _LINE_ANCHOR = re.compile(r"L\d+(?:-L?\d+)?|top|")
 def check_references(scope: Scope, document: Document) -> Iterator[Finding]:
     """Check a Markdown file. In one outside the skills, only what history moved or deleted counts."""
     in_bundle = scope.owner(document.path) is not None
+    targets: dict[tuple[str, str], str | None] = {}
     for mention in find_mentions(document):
-        places = readings(scope, document, mention) if mention.written else [("", document.path)]
-        target = next(filter(None, (_existing(scope, path) for _, path in places)), None)
+        if (key := (mention.path, mention.root)) not in targets:
+            places = readings(scope, document, mention) if mention.written else [("", document.path)]
+            targets[key] = next(filter(None, (scope.existing(path) for _, path in places)), None)
+        target = targets[key]
         if target is None:
             finding = _check_absent(scope, document, mention, in_bundle)
         elif in_bundle and mention.anchor:
@@ -36,19 +39,6 @@ def check_references(scope: Scope, document: Document) -> Iterator[Finding]:
             finding = _check_runnable(scope, document, mention, target) if in_bundle else None
         if finding:
             yield finding
-
-
-def _existing(scope: Scope, path: str) -> str | None:
-    if found := scope.tree.resolve(path):
-        return found
-    # What lies in a submodule, or behind a link that is reported by itself, cannot be seen from here.
-    opaque = (Mode.SUBMODULE, Mode.SYMLINK)
-    for folder in ancestors(path):
-        if mode := scope.tree.mode(folder):
-            is_empty = mode is Mode.FOLDER and not scope.tree.listing(folder)
-            leads_nowhere = mode in opaque and (mode is Mode.SUBMODULE or not scope.tree.resolve(folder))
-            return folder if leads_nowhere or (is_empty and scope.tree.mode(".gitmodules")) else None
-    return None
 
 
 def _check_absent(scope: Scope, document: Document, mention: Mention, in_bundle: bool) -> Finding | None:

@@ -149,11 +149,13 @@ def _folders_known_to_git(repo: Repo, untracked: bool) -> set[str]:
 
 def _staged_tree(repo: Repo) -> str:
     # Only git knows which index is being committed under `git commit -a` or `git commit PATH`.
+    if not repo.work_tree:
+        raise SkillvcError("no-work-tree", "A bare repository has nothing staged.", "Leave out --staged.")
     result = repo.git("write-tree", "--missing-ok", check=False)
-    if not result.ok or not repo.work_tree:
+    if not result.ok:
         raise SkillvcError(
             "unreadable-index",
-            f"Cannot read what is staged: {result.complaint if repo.work_tree else 'the repository is bare'}.",
+            f"Cannot read what is staged: {result.complaint}.",
             "Resolve any conflicts and `git add` the files, or check without --staged.",
         )
     return result.text

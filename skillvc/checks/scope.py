@@ -8,9 +8,10 @@ from functools import cache, cached_property
 from skillvc.checks.documents import MAX_FILE_BYTES, Document
 from skillvc.checks.past import Past
 from skillvc.core.errors import SkillvcError
-from skillvc.core.paths import ROOT, basename, parent
+from skillvc.core.paths import ROOT, basename, join, parent
 from skillvc.core.settings import Settings
 from skillvc.core.text import decode_document, is_binary
+from skillvc.git.values import Mode
 from skillvc.skill.bundles import Bundle, bundle_files, owning_bundle
 from skillvc.skill.files import FileTree
 from skillvc.skill.frontmatter import find_frontmatter, loose_values
@@ -39,6 +40,7 @@ class Scope:
         self.settings = settings
         self.past = past
         self.document = cache(self._read_document)
+        self.existing = cache(self._find_existing)
         self.files = cache(self._list_files)
         self.header = cache(self._read_header)
         self.bundles = {bundle.path: bundle for bundle in bundles if self._is_skill(bundle)}
@@ -69,6 +71,22 @@ class Scope:
     def teaches_skills(self, bundle_path: str) -> bool:
         """Tell a skill about skills, whose paths and names are mostly examples."""
         return bool(_ABOUT_SKILLS.search(basename(bundle_path).lower()))
+
+    def _find_existing(self, path: str) -> str | None:
+        """Follow `path`, which is normalised, to what it names; or to where it can be followed no further."""
+        folder = ROOT if path == ROOT else None if path.startswith("../") else self.existing(parent(path))
+        if folder is None or path == ROOT:
+            return folder
+        names, place = self.tree.listing(folder), join(folder, basename(path))
+        mode = names.get(basename(path))
+        if mode is Mode.SYMLINK:
+            return self.tree.resolve(place) or place  # a bad link is reported by itself
+        if mode is None:
+            # What lies in a submodule cannot be seen. One that is not checked out is an empty folder.
+            kind = None if names else self.tree.mode(folder)
+            is_hollow = kind is Mode.FOLDER and self.tree.mode(".gitmodules")
+            return folder if is_hollow or kind in (Mode.SUBMODULE, Mode.SYMLINK) else None
+        return place
 
     def _read_document(self, path: str) -> Document | None:
         """Open a regular file. Binary and oversized ones give `None`."""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from skillvc.checks.documents import MAX_FILE_BYTES, Document
 from skillvc.checks.findings import Finding
@@ -16,10 +17,15 @@ from skillvc.git.values import Commit
 COMMITS_SEARCHED = 300
 _VERSIONS_PER_FILE = 20
 _MAX_FILES = 300
-_SHORTEST_LINE = 12
+_SHORTEST_LINE = 8
 _SHARE = 0.8
 _VERSION_LINE = re.compile(r"\W*(?:version|updated|date)\W*[:=]", re.I)
-_FIX = re.compile(r"(?i)\b(?:(?:hot|bug)?fix\w*|bugs?|correct\w*|repair\w*|typos?|broken|wrong|incorrect)\b")
+_BULK_FILES = 5
+_FRESH_COMMITS = 3
+_FIX = re.compile(
+    r"(?i)\b(?:(?:hot|bug)?fix\w*|bugs?|correct\w*|repair\w*|typos?|broken|wrong|incorrect|unsafe|outdated"
+    r"|instead of|stop|prevent|avoid|never|do not|don't)\b"
+)
 _REVERT = re.compile(r"(?i)\b(?:revert\w*|roll(?:ed)? ?back|back out)\b")
 
 
@@ -33,38 +39,42 @@ def check_undoing(scope: Scope, past: Past, changes: Sequence[RawChange]) -> Ite
     earlier = defaultdict(list)
     for row in past.raw_changes(past.commits[:COMMITS_SEARCHED], "--", *current)[0]:
         earlier[row.path].append(row)
+    # An old copy among many changed files is an overwrite, even where what it undoes was not called a fix.
+    overwritten = set(past.commits[_FRESH_COMMITS:]) if len(changes) >= _BULK_FILES else set()
     for path, rows in earlier.items():
         document = scope.document(path)
-        if document and not document.is_record and not scope.is_generated(document):
-            try:
-                yield from _check_file(past.repo.objects, document, current[path], rows[:_VERSIONS_PER_FILE])
-            except MissingObject:
-                continue
+        if not document or document.is_record or scope.is_generated(document):
+            continue
+        with suppress(MissingObject):
+            if undone := _undone(past.repo.objects, current[path], rows[:_VERSIONS_PER_FILE]):
+                commit, returned = undone
+                yield _finding(document, commit, returned, _is_fix(commit) or commit.id in overwritten)
 
 
-def _check_file(
-    objects: ObjectStore, document: Document, change: RawChange, rows: list[RawChange]
-) -> Iterator[Finding]:
+def _undone(objects: ObjectStore, change: RawChange, rows: list[RawChange]) -> tuple[Commit, set[str]] | None:
+    """Give the latest commit that `change` undoes, with the lines that come back."""
     before, after = _lines(objects, change.old_blob), _lines(objects, change.new_blob)
     for row in rows:
         commit = objects.commit(row.commit)
-        is_fix = bool(_FIX.search(commit.subject) or _REVERT.search(commit.subject))
         is_old_copy = row.old_blob == change.new_blob != row.new_blob
-        if not row.old_blob or not (is_fix or is_old_copy):
+        if not row.old_blob or not (_is_fix(commit) or is_old_copy):
             continue
+        if not (change.old_blob and row.new_blob) and not _REVERT.search(commit.subject):
+            continue  # a whole file that returns was moved back, or restored on purpose
         was, became = _lines(objects, row.old_blob), _lines(objects, row.new_blob)
-        taken, given = was - became, became - was
-        returned, lost = (taken - before) & after, (given & before) - after
-        if taken:
-            is_undone = len(returned) >= _SHARE * len(taken) and len(lost) >= _SHARE * len(given & before)
-        else:
-            is_undone = is_old_copy and bool(lost)
-        if is_undone:
-            yield _finding(document, commit, returned, is_fix)
-            return
+        taken, given = was - became, (became - was) & before
+        returned, lost = (taken - before) & after, given - after
+        is_reversed = len(returned) >= _SHARE * len(taken) and len(lost) >= _SHARE * len(given)
+        if is_reversed and (returned or (is_old_copy and lost)):
+            return commit, returned
+    return None
 
 
-def _finding(document: Document, commit: Commit, returned: set[str], is_fix: bool) -> Finding:
+def _is_fix(commit: Commit) -> bool:
+    return bool(_FIX.search(commit.subject) or _REVERT.search(commit.subject))
+
+
+def _finding(document: Document, commit: Commit, returned: set[str], is_warning: bool) -> Finding:
     numbered = enumerate(document.text.split("\n"), 1)
     line = next((number for number, text in numbered if " ".join(text.split()) in returned), 1)
     effect = "brings back what was reverted in" if _REVERT.search(commit.subject) else "undoes"
@@ -73,7 +83,7 @@ def _finding(document: Document, commit: Commit, returned: set[str], is_fix: boo
         "If an old copy overwrote the file, make that change again."
     )
     return document.finding(
-        "undoes-fix", line, message, commits=[commit.id], severity="warning" if is_fix else "note"
+        "undoes-fix", line, message, commits=[commit.id], severity="warning" if is_warning else "note"
     )
 
 

@@ -12,8 +12,10 @@ MAX_VALUES = 10_000  # counted with aliases expanded
 
 Value: TypeAlias = "str | list[Value] | dict[str, Value]"
 
-# `key: plain words`, which every YAML parser reads the same way.
-_SIMPLE_LINE = re.compile(r"([A-Za-z][\w-]{0,99}): +(\w(?:(?!: | #).)*(?<![: ])) *")
+# `key: plain words`, or a quoted value with no escapes, which every YAML parser reads the same way.
+_SIMPLE_LINE = re.compile(
+    r"""([A-Za-z][\w-]{0,99}): +(?:(\w(?:[^: ]++|:(?! )| (?!#))*(?<![: ]))|"([^"\\]*)"|'([^']*)') *"""
+)
 
 
 class Field(NamedTuple):
@@ -41,7 +43,10 @@ def parse_fields(yaml: str, first_line: int = 2) -> list[Field]:
     lines = yaml.replace("\r\n", "\n").removesuffix("\n").split("\n")
     simple = [_SIMPLE_LINE.fullmatch(line) for line in lines if line.isprintable()]
     if len(simple) == len(lines) and all(simple):
-        return [Field(m[1], first_line + index, m[2], True) for index, m in enumerate(simple) if m]
+        return [
+            Field(match[1], first_line + index, match[2] or match[3] or match[4] or "", bool(match[2]))
+            for index, match in enumerate(filter(None, simple))
+        ]
     return _parse(yaml, first_line)
 
 

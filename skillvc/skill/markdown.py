@@ -1,7 +1,7 @@
 """What a Markdown file's text is: prose, link, code or comment.
 
 Parsing costs more than all other checks together. So patterns pick out suspects first, and the parser
-is asked only about those; a sound file is never parsed.
+is asked only about those that the fence markers do not settle; a sound file is never parsed.
 """
 
 import re
@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _MAX_PARAGRAPH = 20_000  # the inline parser is slow on long runs of brackets
-_FENCE_LINE = re.compile(r"^[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})([^\n]*)", re.M)
+_BACKTICK_FENCE = re.compile(r"(````*)([^\n]*)")  # a literal start makes the search ten times quicker
+_ANY_FENCE = re.compile(r"(`{3,}|~{3,})([^\n]*)")
+_FENCE_INDENT = re.compile(r"\ufeff?[ \t>]*(?:[-*+] +|\d+[.)] +)?")
 _HEADING_LINE = re.compile(r"^#{1,6}[ \t]+([^\n]*)", re.M)
 _EXPLICIT_ANCHOR = re.compile(r"""\b(?:id|name)=["']?([^"'\s>]+)|\{#([^}\s]+)\}""")
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,9})(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
@@ -44,7 +47,7 @@ class Markdown:
 
     def line(self, number: int) -> str:
         start = self._line_starts[min(number, len(self._line_starts)) - 1]
-        return self.around(start, start)[1]
+        return self.around(start, start, _MAX_PARAGRAPH)[1]
 
     def around(self, start: int, end: int, reach: int = 1000) -> tuple[str, str]:
         """Give the text of the line before and after a span."""
@@ -54,8 +57,8 @@ class Markdown:
     def block_at(self, offset: int) -> Block:
         if offset < self._body_start:
             return Block("frontmatter")
+        block = self._evident_block(offset) or self._blocks.get(self.line_number(offset), Block("prose"))
         opened = self.text.rfind("<!--", max(0, offset - _MAX_PARAGRAPH), offset)
-        block = self._blocks.get(self.line_number(offset), Block("prose"))
         in_comment = opened >= 0 and self.text.find("-->", opened) > offset
         if in_comment and block.kind != "code" and self.code_span_at(opened) is None:
             return Block("comment")
@@ -69,13 +72,15 @@ class Markdown:
 
     def is_link(self, offset: int, path: str) -> bool:
         """Tell whether the parser reads `path`, which lies at `offset`, as where a link leads."""
-        block = self.block_at(offset)
+        if self.block_at(offset).kind != "prose" or self.code_span_at(offset) is not None:
+            return False
+        block = self._blocks.get(self.line_number(offset), Block("prose"))
         if block.kind != "prose" or len(block.text) > _MAX_PARAGRAPH:
             return False
         if block.text not in self._links:
             self._links[block.text] = set(_destinations(_parser().parseInline(block.text)))
         known = self._links[block.text] if block.text else self._parsed[1]
-        return path in known and self.code_span_at(offset) is None
+        return path in known
 
     def has_anchor(self, anchor: str) -> bool:
         wanted = _letters(unquote(anchor))
@@ -83,7 +88,7 @@ class Markdown:
 
     def unclosed_fence(self) -> int | None:
         """Give the line of a code fence that runs to the end of the file."""
-        if self._fences_pair_up():
+        if self._fences is not None:
             return None
         last = self._parsed[0][-1] if self._parsed[0] else None
         if last is None or last.type != "fence" or not last.map:
@@ -91,20 +96,37 @@ class Markdown:
         inner_lines = len(last.content.removesuffix("\n").split("\n")) if last.content else 0
         return last.map[0] + 1 if last.map[1] - last.map[0] < inner_lines + 2 else None
 
-    def _fences_pair_up(self) -> bool:
-        opened = ""
-        for marker, rest in (
-            _FENCE_LINE.findall(self.text) if "```" in self.text or "~~~" in self.text else ()
-        ):
-            if not opened and "`" not in rest:
-                opened = marker
-            elif opened and marker.startswith(opened) and not rest.strip():
-                opened = ""
-        return not opened
+    def _evident_block(self, offset: int) -> Block | None:
+        """Tell code from prose where fence markers settle it. Indented text needs the parser."""
+        if self._fences is None:
+            return None
+        index = bisect_right(self._fences, offset, key=lambda fence: fence[0]) - 1
+        if index >= 0 and offset < self._fences[index][1]:
+            return Block("code", language=self._fences[index][2])
+        line = self.line(self.line_number(offset))
+        return None if "    " in line[:12] or "\t" in line[:12] else Block("prose")
+
+    @cached_property
+    def _fences(self) -> list[tuple[int, int, str]] | None:
+        """The start, end and language of each fenced block; `None` if the markers do not pair up."""
+        fences = []
+        opening, opening_indent = None, 0
+        for fence in (_ANY_FENCE if "~~~" in self.text else _BACKTICK_FENCE).finditer(self.text):
+            indent = self.around(fence.start(), fence.start(), 80)[0]
+            if not _FENCE_INDENT.fullmatch(indent):
+                continue
+            if opening is None:
+                opening, opening_indent = None if "`" in fence[2] else fence, len(indent)
+            elif (
+                fence[1].startswith(opening[1]) and not fence[2].strip() and len(indent) < opening_indent + 4
+            ):
+                fences.append((opening.start(), fence.end(), _language(opening[2])))
+                opening = None
+        return None if opening else fences
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n")[:-1])]
 
     @cached_property
     def _body_start(self) -> int:
@@ -127,7 +149,7 @@ class Markdown:
         blocks: dict[int, Block] = {}
         for token in self._parsed[0]:
             if token.map and token.type in kinds:
-                block = Block(kinds[token.type], token.content, token.info.strip().partition(" ")[0].lower())
+                block = Block(kinds[token.type], token.content, _language(token.info))
                 blocks.update(dict.fromkeys(range(token.map[0] + 1, token.map[1] + 1), block))
         return blocks
 
@@ -160,6 +182,10 @@ def _destinations(tokens: Iterable["Token"]) -> Iterable[str]:
         if destination := token.attrGet("href") or token.attrGet("src"):
             yield _path_of(str(destination))
         yield from _destinations(token.children or ())
+
+
+def _language(info: str) -> str:
+    return info.strip().partition(" ")[0].lower()
 
 
 def _path_of(destination: str) -> str:

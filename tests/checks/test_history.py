@@ -137,6 +137,15 @@ def test_an_old_copy_that_undoes_a_fix_warns_and_never_blocks(repo, staged, subj
     assert result.only["commits"] == [fix]
 
 
+def test_a_bulk_copy_warns_of_any_change_that_it_overwrites(repo, staged):
+    repo.commit("Add", {NOTES: WRONG})
+    repo.commit("Move to the new flag", {NOTES: RIGHT})
+    for name in NAMES[:3]:
+        repo.commit(f"Add {name}", {name: name})
+    assert staged({NOTES: WRONG}).codes == []
+    assert staged({f"skills/notes/{name}.md": name for name in NAMES}).codes == ["undoes-fix"]
+
+
 def test_rewording_a_fixed_line_is_not_undoing_it(repo, staged):
     repo.commit("Add", {NOTES: WRONG})
     repo.commit("Fix the flag", {NOTES: RIGHT})
@@ -195,7 +204,7 @@ def test_a_damaged_cache_is_rebuilt(repo, check):
     repo.commit("Add", {NOTES: skill_md("notes", "Read doc/a.md.\n"), "skills/notes/doc/a.md": GUIDE})
     repo.commit("Drop", {"skills/notes/doc/a.md": None})
     assert check().codes == ["deleted-file"]
-    [cache] = (repo.path / ".git/skillvc").iterdir()
     for damage in ("{", json.dumps({repo.head: 3}), json.dumps({repo.head: [3]})):
-        cache.write_text(damage)
+        for cache in (repo.path / ".git/skillvc").iterdir():
+            cache.write_text(damage)
         assert check().codes == ["deleted-file"]

@@ -38,9 +38,9 @@ def test_no_name_is_made_up(data):
     assert declared_name(data) is None
 
 
-@given(st.text("ab :#'\"[],-é\xa0\t", max_size=8))
-def test_the_shortcut_for_simple_lines_agrees_with_the_parser(tail):
-    yaml = f"key: a{tail}\n"
+@given(st.text("ab :#'\"[],-é\xa0\t", max_size=8), st.sampled_from(["", "'", '"']))
+def test_the_shortcut_for_simple_lines_agrees_with_the_parser(tail, mark):
+    yaml = f"key: {mark}a{tail}{mark}\n"
     try:
         expected = YAML(typ="base", pure=True).load(yaml)
     except YAMLError:
