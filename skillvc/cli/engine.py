@@ -241,7 +241,7 @@ def _print_estimate(model: "Model") -> None:
         emit_json({"dry_run": True, "engine": model.name, "estimate": model.spending.to_json()})
         return
     say(f"Dry run: {model.name} would take about {model.spending}.")
-    for stage, tokens in model.spending.stages.items():
+    for stage, tokens in model.spending.stages.most_common():
         say(f"  {stage}: {tokens:,} prompt tokens")
     price = "" if model.spending.cost is not None else " No price is known for this engine."
     say(f"Nothing was sent. Steps that depend on the replies may add to this.{price}")

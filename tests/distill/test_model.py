@@ -121,6 +121,15 @@ def test_the_same_words_twice_are_one_entry(history):
     ] == [1, 2]
 
 
+def test_going_back_to_an_earlier_wording_loses_no_evidence(history):
+    Run(history)
+    change(history, "git-review", "Run `git status`.", "Fix a second thing")
+    Run(history, {"patterns": first("entries", content="The same lesson, in other words.")})
+    change(history, "git-review", "Run `git log`.", "Fix a third thing")
+    run = Run(history, {"patterns": first("entries", replaces=[])})
+    assert [entry.support for entry in run.entries()] == [1, 3]
+
+
 def test_a_revert_turns_advice_into_a_warning_until_it_is_applied_again(history):
     Run(history)
     history.git("revert", "--no-edit", "HEAD")

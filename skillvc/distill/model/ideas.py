@@ -53,12 +53,8 @@ class Ideas:
 
     def add(self, idea: Idea, replaces: Sequence[Idea]) -> None:
         """Take an idea in. Those that it replaces, or repeats, leave it their evidence."""
-        gone = {old.key for old in replaces}
-        olds = [
-            old
-            for old in self._ideas.values()
-            if gone & {old.key, *old.merged} or old.wording == idea.wording
-        ]
+        gone = {idea.wording, *(old.key for old in replaces)}
+        olds = [old for old in self._ideas.values() if gone & {old.key, old.wording, *old.merged}]
         keys = [key for old in olds for key in (old.key, *old.merged)] or [idea.wording]
         cites = dict.fromkeys(name for each in (*olds, idea) for name in each.cites)
         for old in olds:
