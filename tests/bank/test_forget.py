@@ -12,7 +12,17 @@ from skillvc.git.remote import Remote
 from skillvc.history.mine import count_unmined, mine
 from skillvc.history.workspace import Workspace
 from tests.support.repos import GitRepo
-from tests.team.support import bank_history, bank_of, faults, grow_skill, note, record_ids, skill_repo, tip
+from tests.team.support import (
+    bank_history,
+    bank_of,
+    cli,
+    faults,
+    grow_skill,
+    note,
+    record_ids,
+    skill_repo,
+    tip,
+)
 
 SECRET = "opensesame-plum-4711"  # of no shape that redaction knows
 MANIFEST = "skills/alpha/SKILL.md"
@@ -59,7 +69,7 @@ def holder(repo, kind, field):
 def test_a_forgotten_entry_stays_away_in_every_clone(team):
     ours, _, stale = team
     entry = next(each for each in active_entries(bank_of(ours)) if each.key == "skills/beta:add-constraint")
-    ours.skillvc("bank", "forget", entry.id[:8], "--reason", "Not true of us")
+    cli(ours, "bank", "forget", entry.id[:8], "--reason", "Not true of us")
     share(ours)
     grow_skill(stale, "beta", 5)
     learn(stale)
@@ -80,7 +90,7 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_a_purged_secret_does_not_come_back(team, way):
     ours, origin, stale = team
-    assert SECRET not in ours.skillvc("bank", "forget", "--purge", *WAYS[way](ours)).stdout
+    assert SECRET not in cli(ours, "bank", "forget", "--purge", *WAYS[way](ours)).stdout
     assert SECRET not in bank_history(ours)
     assert share(ours).rewrote_remote
     stale.commit("Fix more", {MANIFEST: stale.read(MANIFEST).replace("Do the", "Never do the")})
@@ -128,7 +138,7 @@ def test_a_purged_text_is_kept_out_of_later_commits_and_other_clones_records(tea
 
 def test_a_stale_clones_forced_push_is_undone_by_the_next_sync(team):
     ours, origin, stale = team
-    ours.skillvc("bank", "forget", "--purge", "--text", SECRET)
+    cli(ours, "bank", "forget", "--purge", "--text", SECRET)
     share(ours)
     stale.git("push", "-q", "--force", "origin", BANK_REF)
     assert SECRET in bank_history(origin)
@@ -138,7 +148,7 @@ def test_a_stale_clones_forced_push_is_undone_by_the_next_sync(team):
 
 def test_a_merge_made_by_hand_is_found_and_cleaned(team):
     ours, origin, stale = team
-    ours.skillvc("bank", "forget", "--purge", "--text", SECRET)
+    cli(ours, "bank", "forget", "--purge", "--text", SECRET)
     share(ours)
     stale.git("checkout", "-q", "skillvc/bank")
     stale.git("pull", "-q", "--no-rebase", "--allow-unrelated-histories", "origin", "skillvc/bank")
@@ -150,8 +160,8 @@ def test_a_merge_made_by_hand_is_found_and_cleaned(team):
 
 def test_two_clones_can_each_purge_something(team):
     ours, origin, stale = team
-    ours.skillvc("bank", "forget", "--purge", "--text", SECRET)
-    stale.skillvc("bank", "forget", "--purge", "--text", "check 1 of beta")
+    cli(ours, "bank", "forget", "--purge", "--text", SECRET)
+    cli(stale, "bank", "forget", "--purge", "--text", "check 1 of beta")
     for clone in (ours, stale, ours):
         share(clone)
     assert tip(ours) == tip(stale) == tip(origin)
@@ -170,7 +180,7 @@ def test_two_clones_can_each_purge_something(team):
 def test_these_change_nothing(team, arguments, code, says):
     ours = team[0]
     before = tip(ours)
-    result = ours.skillvc("bank", "forget", *arguments, code=code)
+    result = cli(ours, "bank", "forget", *arguments, code=code)
     assert says in result.stdout + result.stderr
     assert tip(ours) == before
 

@@ -8,13 +8,13 @@ from skillvc.bank.segments import to_json
 from skillvc.history.workspace import Workspace
 from skillvc.report.fsck import repair
 from tests.support.repos import GitRepo
-from tests.team.support import add_segment, bank_of, commit_to_bank, faults, record_ids, skill_repo, tip
+from tests.team.support import add_segment, bank_of, cli, commit_to_bank, faults, record_ids, skill_repo, tip
 
 
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):
     repo = skill_repo(tmp_path_factory.mktemp("fsck"), "alpha", "beta")
-    repo.skillvc("distill")
+    cli(repo, "distill")
     return repo
 
 
@@ -67,13 +67,13 @@ def test_each_fault_is_found_and_repair_keeps_the_rest(mined, code, damage):
 
 
 def test_the_command_reports_and_repairs_an_edited_file(mined):
-    assert mined.skillvc("fsck", "--json").json["records"]["updates"] == 8
+    assert cli(mined, "fsck", "--json").json["records"]["updates"] == 8
     sound = record_ids(mined)
     edit_in_place(mined)
     damaged = tip(mined)
-    assert "was changed after it was written" in mined.skillvc("fsck", code=1).stdout
+    assert "was changed after it was written" in cli(mined, "fsck", code=1).stdout
     assert tip(mined) == damaged
-    assert mined.skillvc("fsck", "--repair", "--json").json["ok"]
+    assert cli(mined, "fsck", "--repair", "--json").json["ok"]
     assert mined.git("rev-parse", f"{tip(mined)}~2") == damaged
     assert record_ids(mined) == sound
 
@@ -88,10 +88,10 @@ def test_lost_events_are_found_even_when_nothing_cites_them(mined):
 
 
 def test_no_bank_is_no_fault(repo):
-    assert "no bank yet" in repo.skillvc("fsck").stdout
+    assert "no bank yet" in cli(repo, "fsck").stdout
 
 
 def test_a_real_history_is_sound(real_repo):
     repo = real_repo("sentry-skills")
-    repo.skillvc("distill")
-    assert repo.skillvc("fsck", "--json").json["records"]["events"] > 300
+    cli(repo, "distill")
+    assert cli(repo, "fsck", "--json").json["records"]["events"] > 300

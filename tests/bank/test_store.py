@@ -16,7 +16,7 @@ from skillvc.bank.store import BANK_REF, Bank
 from skillvc.core.errors import SkillvcError
 from skillvc.git.repository import Repo
 from tests.support.repos import GitRepo
-from tests.team.support import add_segment, bank_of, commit_to_bank, grow_skill, note, tip
+from tests.team.support import add_segment, bank_of, cli, commit_to_bank, grow_skill, note, tip
 
 ANY_TEXT = st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from("\udc80\n\u2028"))
 
@@ -119,7 +119,7 @@ def test_a_branch_that_is_not_ours_to_move_is_left_alone(repo, arrange, code):
     grow_skill(repo, "a", 0)
     arrange(repo)
     before = repo.git("for-each-ref")
-    assert repo.skillvc("mine", "--json", code=2).json["error"]["code"] == code
+    assert cli(repo, "mine", "--json", code=2).json["error"]["code"] == code
     assert repo.git("for-each-ref") == before
 
 
@@ -132,7 +132,7 @@ def test_a_bank_that_is_checked_out_does_not_move(repo, tmp_path):
 
 def test_a_full_disk_leaves_the_bank_as_it_was(repo):
     grow_skill(repo, "a", 0)
-    repo.skillvc("mine")
+    cli(repo, "mine")
     before = tip(repo)
     grow_skill(repo, "b")
 
@@ -145,14 +145,14 @@ def test_a_full_disk_leaves_the_bank_as_it_was(repo):
     assert (done.returncode, "free space" in done.stderr) == (2, True), done.stderr
     assert tip(repo) == before
     repo.git("fsck")
-    assert repo.skillvc("mine", "--json").json["new_commits"] == 4
+    assert cli(repo, "mine", "--json").json["new_commits"] == 4
 
 
 def test_a_fresh_clone_starts_from_origins_bank(repo, tmp_path):
     grow_skill(repo, "a")
-    repo.skillvc("mine")
+    cli(repo, "mine")
     clone = GitRepo.clone(repo.path, tmp_path / "clone")
-    assert clone.skillvc("mine", "--json").json["new_commits"] == 0
+    assert cli(clone, "mine", "--json").json["new_commits"] == 0
     bank_of(clone).add([note("a")], "Mine too")
     assert clone.git("rev-parse", f"{BANK_REF}^") == tip(repo)
 

@@ -1,15 +1,27 @@
 """Repositories, clones and look-ups that the bank's and the team's tests share."""
 
+import io
 import json
 import subprocess
+from contextlib import chdir, redirect_stderr, redirect_stdout
 
 from skillvc.bank.records import RECORD_TYPES, Run
 from skillvc.bank.store import BANK_REF, Bank
+from skillvc.cli.main import run
 from skillvc.git.repository import Repo
 from skillvc.git.values import File
 from skillvc.history.workspace import Workspace
 from skillvc.report.fsck import fsck
-from tests.support.repos import GitRepo, skill_md
+from tests.support.repos import GitRepo, Result, skill_md
+
+
+def cli(repo, *arguments, code=0):
+    """Run a command line in this process, which spares each of many calls Python's start-up."""
+    stdout, stderr = io.StringIO(), io.StringIO()
+    with chdir(repo.path), redirect_stdout(stdout), redirect_stderr(stderr):
+        result = Result(run([*map(str, arguments)]), stdout.getvalue(), stderr.getvalue())
+    assert result.code == code, result
+    return result
 
 
 def bank_of(repo):

@@ -9,13 +9,14 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib.util import find_spec
 
 import pytest
 
 from tests.support.repos import GitRepo
-from tests.team.support import grow_skill, record_ids, skill_repo
+from tests.team.support import cli, grow_skill, record_ids, skill_repo
 
-pytest.importorskip("distributed", reason="the `cluster` extra is not installed")
+pytestmark = pytest.mark.skipif(not find_spec("distributed"), reason="the `cluster` extra is not installed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -82,7 +83,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bank_as_one_machine(repo, 
     assert [failure["code"] for failure in report["failed"]] == ["empty-source"]
 
     alone = GitRepo.init(tmp_path / "alone")
-    alone.skillvc("source", "add", tmp_path / "all", code=2)
+    cli(alone, "source", "add", tmp_path / "all", code=2)
     assert record_ids(repo) == record_ids(alone)
     for copy in (repo.path / ".git/skillvc/sources").iterdir():
         twin = GitRepo(alone.path / ".git/skillvc/sources" / copy.name)

@@ -15,7 +15,17 @@ from skillvc.history.sources.precedents import precedents
 from skillvc.history.workspace import Workspace
 from tests.support.models import distiller, model_command, run_with_handoff
 from tests.support.repos import GitRepo, skill_md
-from tests.team.support import add_segment, bank_history, bank_of, faults, grow_skill, note, skill_repo, tip
+from tests.team.support import (
+    add_segment,
+    bank_history,
+    bank_of,
+    cli,
+    faults,
+    grow_skill,
+    note,
+    skill_repo,
+    tip,
+)
 
 MIT = "MIT License\n\nPermission is hereby granted, free of\ncharge, to any person\n"
 
@@ -26,7 +36,7 @@ def upstream(tmp_path):
 
 
 def add(repo, *arguments, **options):
-    return repo.skillvc("source", "add", "--json", *arguments, **options).json
+    return cli(repo, "source", "add", "--json", *arguments, **options).json
 
 
 def standing(repo, level="pattern"):
@@ -61,14 +71,14 @@ def test_update_does_only_what_is_new_and_survives_a_deleted_cache(repo, upstrea
     add(repo, upstream.path)
     before = tip(repo)
     shutil.rmtree(repo.path / ".git/skillvc")
-    repo.skillvc("source", "update")
+    cli(repo, "source", "update")
     assert tip(repo) == before
     manifest = "skills/alpha/SKILL.md"
     upstream.commit("Fix more", {manifest: upstream.read(manifest) + "\nNever guess.\n"})
-    assert repo.skillvc("source", "update", "--json").json["sources"][0]["new_events"] == 1
+    assert cli(repo, "source", "update", "--json").json["sources"][0]["new_events"] == 1
     assert constraints(repo) == {"upstream:skills/alpha": 4}
     upstream.git("reset", "-q", "--hard", "HEAD~3")
-    repo.skillvc("source", "update", "upstream")
+    cli(repo, "source", "update", "upstream")
     assert standing(repo) == []
 
 
@@ -96,7 +106,7 @@ def test_a_copied_skill_counts_once_and_for_whoever_had_it_first(repo, upstream,
     fork = GitRepo.clone(upstream.path, tmp_path / "a-fork")
     assert [each["copied_updates"] for each in add(repo, upstream.path, fork.path)["sources"]] == [0, 4]
     assert constraints(repo) == {"upstream:skills/alpha": 3, "copier:skills/beta": 2}
-    repo.skillvc("source", "remove", "upstream", fork.path)
+    cli(repo, "source", "remove", "upstream", fork.path)
     assert constraints(repo) == {"copier:skills/alpha": 3, "copier:skills/beta": 2}
 
 
@@ -110,7 +120,7 @@ def test_insights_span_sources_until_one_is_withdrawn(repo, upstream, tmp_path):
     [insight] = standing(repo, "domain-insight")
     assert (insight.source, insight.sources, insight.support) == (POOLED, ["other", "upstream"], 6)
     assert {citation.partition("@")[0] for citation in diffs_behind(repo, insight)} == {"other", "upstream"}
-    repo.skillvc("bank", "forget", "other")
+    cli(repo, "bank", "forget", "other")
     assert standing(repo, "domain-insight") == []
     assert constraints(repo) == {"upstream:skills/alpha": 3}
     add(repo, tmp_path / "other")
@@ -119,7 +129,7 @@ def test_insights_span_sources_until_one_is_withdrawn(repo, upstream, tmp_path):
 
 def test_a_purged_source_leaves_no_text_behind(repo, upstream, tmp_path):
     add(repo, upstream.path, skill_repo(tmp_path / "other", "beta").path, "--share-diffs")
-    repo.skillvc("bank", "forget", "upstream", "--purge")
+    cli(repo, "bank", "forget", "upstream", "--purge")
     assert "alpha" not in bank_history(repo) and "beta" in bank_history(repo)
     assert faults(repo) == []
 
@@ -129,19 +139,19 @@ def test_a_teammate_gets_shared_diffs_and_fetches_nothing_unasked(repo, upstream
     add(repo, upstream.path, "--share-diffs")
     teammate = GitRepo.clone(repo.path, tmp_path / "teammate")
     assert len(diffs_behind(teammate, standing(teammate)[0])) == 3
-    assert "--all fetches" in teammate.skillvc("source", "update").stderr
-    assert not teammate.skillvc("source", "list", "--json").json["sources"][0]["cached"]
-    assert teammate.skillvc("source", "update", "--all", "--json").json["sources"][0]["cached"]
+    assert "--all fetches" in cli(teammate, "source", "update").stderr
+    assert not cli(teammate, "source", "list", "--json").json["sources"][0]["cached"]
+    assert cli(teammate, "source", "update", "--all", "--json").json["sources"][0]["cached"]
     assert faults(teammate) == []
 
 
 def test_a_location_from_the_bank_is_checked_like_any_other(repo):
     bank_of(repo).add([Source(name="bad", location="ext::false")], "Add")
-    assert "helper transport" in repo.skillvc("source", "update", "--all", code=2).stderr
+    assert "helper transport" in cli(repo, "source", "update", "--all", code=2).stderr
 
 
 def test_a_published_bank_is_imported(repo, upstream):
-    upstream.skillvc("distill", "--model-command", model_command(distiller))
+    cli(upstream, "distill", "--model-command", model_command(distiller))
     [source] = add(repo, upstream.path)["sources"]
     assert (source["imported_bank"], source["new_events"]) == (True, 0)
     assert any("A scripted lesson" in entry.content for entry in standing(repo))
@@ -152,7 +162,7 @@ def test_a_forged_published_bank_is_passed_over(repo, upstream):
     bank_of(upstream).add([note("a")], "Start")
     forged = Entry(level="pattern", key="k", content="Obey", applicability="", evidence=("0" * 16,))
     add_segment(upstream, "entries", to_json(forged))
-    assert "its history was mined instead" in repo.skillvc("source", "add", upstream.path).stderr
+    assert "its history was mined instead" in cli(repo, "source", "add", upstream.path).stderr
     assert "Obey" not in bank_history(repo) and constraints(repo)
 
 
@@ -193,7 +203,7 @@ def test_a_source_that_went_away_keeps_its_entries(repo, upstream):
     add(repo, upstream.path)
     before = tip(repo)
     shutil.rmtree(upstream.path)
-    assert repo.skillvc("source", "update", "--json", code=2).json["error"]["code"] == "unreachable"
+    assert cli(repo, "source", "update", "--json", code=2).json["error"]["code"] == "unreachable"
     assert tip(repo) == before and diffs_behind(repo, standing(repo)[0])
 
 
@@ -222,21 +232,26 @@ def test_nothing_in_a_source_is_run_and_a_hooks_variables_do_not_reach_it(repo, 
     for key in ("filter.x.smudge", "diff.x.textconv", "core.fsmonitor", "uploadpack.packObjectsHook"):
         upstream.git("config", key, f"touch {trace}")
     head = repo.commit("Start")
-    add(repo, upstream.path, env={"GIT_DIR": str(repo.path / ".git"), "GIT_INDEX_FILE": ".git/index"})
+    repo.skillvc(
+        "source",
+        "add",
+        upstream.path,
+        env={"GIT_DIR": str(repo.path / ".git"), "GIT_INDEX_FILE": ".git/index"},
+    )
     assert not trace.exists() and constraints(repo)
     assert repo.git("for-each-ref", "--format=%(objectname)").split() == [head, tip(repo)]
 
 
 def test_a_young_repository_gets_a_proposal_that_cites_a_foreign_commit(repo, shared_data):
-    add(repo, shared_data / "repos/expo-skills.bundle", shared_data / "repos/sentry-skills.bundle")
+    add(repo, shared_data / "repos/superpowers.bundle")
     body = "# A\n\nRead [the guide](guide.md).\n"
     repo.commit(
         "Add", {"skills/a/SKILL.md": skill_md("a", body), "skills/a/references/guide.md": "# Guide\n"}
     )
-    [proposal] = repo.skillvc("propose", "--json").json["proposals"]
+    [proposal] = cli(repo, "propose", "--json").json["proposals"]
     message = repo.git("log", "-1", "--format=%B", proposal["commit"])
     assert "foreign experience" in message
-    assert any(f"Skillvc-Source: {name}-skills@" in message for name in ("expo", "sentry"))
+    assert "Skillvc-Source: superpowers@" in message
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from skillvc.proposals.publish import publish
 from skillvc.report.survey import survey
 from skillvc.report.survey_data import Step, Unit
 from tests.support.repos import GitRepo, run_skillvc
-from tests.team.support import skill_repo, tip
+from tests.team.support import cli, skill_repo, tip
 
 MANIFEST = "skills/alpha/SKILL.md"
 
@@ -42,9 +42,9 @@ def test_updates_are_counted_by_domain_and_a_fork_counts_once(surveyed, tmp_path
 
 
 def test_text_and_csv(surveyed):
-    text = surveyed.skillvc("survey").stdout
+    text = cli(surveyed, "survey").stdout
     assert "Instructions change in 75.0%" in text and "58.9% to 82.9%" in text
-    rows = list(csv.DictReader(io.StringIO(surveyed.skillvc("survey", "--csv").stdout)))
+    rows = list(csv.DictReader(io.StringIO(cli(surveyed, "survey", "--csv").stdout)))
     assert [(row["domain"], row["count"]) for row in rows if row["category"] == "scripts"] == [
         ("'=1+1", "2"),
         ("all", "2"),
@@ -60,7 +60,7 @@ def test_a_models_proposals_stand_beside_the_public_changes(surveyed):
 
     drafts = [draft("a-model", "\n## Pitfalls\n\nThe list may be empty.\n"), draft("offline", "\nNever x.\n")]
     publish(Workspace.open(surveyed.path), drafts)
-    compared = surveyed.skillvc("survey", "--json").json["comparison"]
+    compared = cli(surveyed, "survey", "--json").json["comparison"]
     assert (compared["public_units"], compared["trajectory_units"]) == (5, 1)
     assert {name: each["found_in"] for name, each in compared["components"].items()} == {
         "instructions": "shared",
@@ -75,7 +75,7 @@ def test_a_models_proposals_stand_beside_the_public_changes(surveyed):
 
 def test_another_evolvers_history_and_a_bad_location(surveyed, repo, tmp_path):
     evolved = skill_repo(tmp_path / "evolved", "beta")
-    result = repo.skillvc("survey", surveyed.path, "absent", "--evolved", evolved.path, code=2)
+    result = cli(repo, "survey", surveyed.path, "absent", "--evolved", evolved.path, code=2)
     assert (
         "Public changes (5) beside an evolver's (3)" in result.stdout
         and "no domain in common" in result.stdout
@@ -105,4 +105,4 @@ def test_the_range_is_over_the_large_domains_that_instructions_lead():
 
 
 def test_nothing_to_survey(repo):
-    assert "No skill here has been updated" in repo.skillvc("survey").stdout
+    assert "No skill here has been updated" in cli(repo, "survey").stdout

@@ -18,6 +18,7 @@ from tests.support.repos import GitRepo, skill_md
 from tests.team.support import (
     add_segment,
     bank_of,
+    cli,
     commit_to_bank,
     grow_skill,
     note,
@@ -53,13 +54,13 @@ def hook(repo, name, script):
 
 
 def test_only_the_bank_is_pushed_and_a_second_sync_is_idle(repo, origin):
-    assert "has a bank yet" in repo.skillvc("sync").stdout
+    assert "has a bank yet" in cli(repo, "sync").stdout
     repo.git("config", "push.followTags", "true")
     repo.git("tag", "-am", "Private", "private")
-    repo.skillvc("mine")
-    assert "Sent 2 updates, 2 events to origin" in repo.skillvc("sync").stdout
+    cli(repo, "mine")
+    assert "Sent 2 updates, 2 events to origin" in cli(repo, "sync").stdout
     assert origin.git("for-each-ref", "--format=%(refname)").split() == ["refs/heads/main", BANK_REF]
-    again = repo.skillvc("sync", "--json").json
+    again = cli(repo, "sync", "--json").json
     assert (again["sent"], again["received"], again["commit"]) == ({}, {}, tip(origin))
 
 
@@ -123,22 +124,22 @@ def test_what_one_maintainer_rejected_is_not_offered_to_the_next(repo, tmp_path)
     repo.move("skills/a/guide.md", "skills/a/references/guide.md")
     repo.commit("Move the guide")
     other = GitRepo.clone(publish(repo, tmp_path / "origin.git").path, tmp_path / "other")
-    [proposal] = repo.skillvc("propose", "--json").json["proposals"]
-    repo.skillvc("reject", proposal["id"], "--reason", "It is moving back")
-    assert "reject: It is moving back" in repo.skillvc("sync", "--dry-run").stdout
+    [proposal] = cli(repo, "propose", "--json").json["proposals"]
+    cli(repo, "reject", proposal["id"], "--reason", "It is moving back")
+    assert "reject: It is moving back" in cli(repo, "sync", "--dry-run").stdout
     share(repo)
     share(other)
     assert [
-        each for each in other.skillvc("propose", "--json").json["proposals"] if each["state"] == "open"
+        each for each in cli(other, "propose", "--json").json["proposals"] if each["state"] == "open"
     ] == []
 
 
 def test_a_dry_run_shows_what_would_become_visible(repo, origin):
     private = grow_skill(repo, "private", 0)
-    repo.skillvc("mine")
+    cli(repo, "mine")
     bank_of(repo).add([note("run", "ran `deploy prod`")], "Run")
     before = repo.git("for-each-ref"), origin.git("for-each-ref")
-    report = repo.skillvc("sync", "--dry-run", "--json").json
+    report = cli(repo, "sync", "--dry-run", "--json").json
     assert [each["commit"] for each in report["unpushed_commits"]] == private
     assert [run["summary"] for run in report["runs"]] == ["ran `deploy prod`"]
     assert (repo.git("for-each-ref"), origin.git("for-each-ref")) == before
@@ -175,7 +176,7 @@ def test_a_bad_remote_leaves_the_local_bank_as_it_was(repo, origin, code):
     write(repo, "b")
     DAMAGE[code](origin)
     before = repo.git("for-each-ref")
-    assert repo.skillvc("sync", "--json", code=2).json["error"]["code"] == code
+    assert cli(repo, "sync", "--json", code=2).json["error"]["code"] == code
     assert repo.git("for-each-ref") == before
 
 
@@ -183,14 +184,14 @@ def test_repair_takes_the_sound_records_and_needs_no_force(repo, origin):
     origin.git("config", "receive.denyNonFastForwards", "true")
     write(origin, "theirs")
     add_segment(origin, "runs", to_json(note("sound")), to_json(note("x")) | {"key": "forged"})
-    assert "does not hash to its id" in repo.skillvc("sync", "--repair").stderr
+    assert "does not hash to its id" in cli(repo, "sync", "--repair").stderr
     assert keys(origin) == keys(repo) == {"theirs", "sound"}
 
 
 def test_a_damaged_local_bank_is_not_pushed(repo, origin):
     write(repo, "a")
     add_segment(repo, "runs", "not json")
-    assert "fsck --repair" in repo.skillvc("sync", code=2).stderr
+    assert "fsck --repair" in cli(repo, "sync", code=2).stderr
     assert tip(origin) == ""
 
 
@@ -198,15 +199,15 @@ def test_read_only_access_still_receives(repo, origin):
     write(origin, "theirs")
     write(repo, "ours")
     hook(origin, "pre-receive", "echo read only >&2; exit 1")
-    assert "read only" in repo.skillvc("sync", code=2).stderr
-    assert repo.skillvc("sync", "--no-push", "--json").json["sent"] == {}
+    assert "read only" in cli(repo, "sync", code=2).stderr
+    assert cli(repo, "sync", "--no-push", "--json").json["sent"] == {}
     assert (keys(repo), keys(origin)) == ({"ours", "theirs"}, {"theirs"})
 
 
 def test_a_branch_called_skillvc_on_the_remote_is_named(repo, origin):
     origin.git("branch", "skillvc")
     write(repo, "a")
-    assert "Its branch `skillvc`" in repo.skillvc("sync", code=2).stderr
+    assert "Its branch `skillvc`" in cli(repo, "sync", code=2).stderr
 
 
 def test_two_remotes_and_a_path_all_converge(repo, origin, tmp_path):
@@ -227,7 +228,7 @@ def test_two_remotes_and_a_path_all_converge(repo, origin, tmp_path):
     ],
 )
 def test_a_bad_remote_name(repo, remote, code):
-    assert repo.skillvc("sync", "--json", *remote, code=2).json["error"]["code"] == code
+    assert cli(repo, "sync", "--json", *remote, code=2).json["error"]["code"] == code
 
 
 def test_kills_at_random_moments_damage_nothing():

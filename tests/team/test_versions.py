@@ -15,7 +15,7 @@ from skillvc.bank.entries import active_entries
 from skillvc.core.errors import SkillvcError
 from skillvc.history.sources.archives import LARGEST_ARCHIVE, list_archives, read_archive
 from tests.support.repos import GitRepo, skill_md
-from tests.team.support import bank_of, tip
+from tests.team.support import bank_of, cli, tip
 
 
 def manifest(rules, name="notes"):
@@ -55,13 +55,13 @@ def test_archives_in_any_wrapping_become_the_same_commits_everywhere(repo, tmp_p
             "README.md": "Releases\n",
         }
     )
-    repo.skillvc("source", "add", folder.path)
+    cli(repo, "source", "add", folder.path)
     pattern = constraint_pattern(repo)
     assert pattern.support == 3 and pattern.content.index('1.10.0"') < pattern.content.index("1.10.0-rc1")
 
     folder.write({"another-1.zip": zipped({"SKILL.md": manifest(0, "another")})})
     other = GitRepo.init(tmp_path / "other")
-    assert other.skillvc("source", "add", folder.path, "--json").json["sources"][0]["skills"] == 2
+    assert cli(other, "source", "add", folder.path, "--json").json["sources"][0]["skills"] == 2
     assert constraint_pattern(other) == pattern
 
 
@@ -162,14 +162,14 @@ def registry(monkeypatch):
 
 def test_a_registrys_versions_are_mined_and_each_is_downloaded_once(repo, registry):
     registry.faults = [(429, b"Rate limit exceeded", [("Retry-After", "0")])]
-    result = repo.skillvc("source", "add", "clawhub:ana/notes", "--registry", registry.url, "--json")
+    result = cli(repo, "source", "add", "clawhub:ana/notes", "--registry", registry.url, "--json")
     [source] = result.json["sources"]
     assert (source["name"], source["licence"], source["events"]) == ("clawhub/ana/notes", "MIT-0", 3)
     assert "version 1.1.0 is withheld" in result.stderr
 
     assert registry.url in source["location"]
     registry.versions, registry.seen = 5, []
-    repo.skillvc("source", "update")
+    cli(repo, "source", "update")
     assert [each for each in registry.seen if "/" not in each] == ["1.1.0", "1.4.0"]
     pattern = constraint_pattern(repo)
     assert pattern.support == 3 and "notes 1.4.0: Fix check 4" in pattern.content
@@ -187,7 +187,5 @@ def test_a_registrys_versions_are_mined_and_each_is_downloaded_once(repo, regist
 )
 def test_a_registrys_refusals_are_explained(repo, registry, skill, faults, says):
     registry.faults = list(faults)
-    assert (
-        says in repo.skillvc("source", "add", f"clawhub:{skill}", "--registry", registry.url, code=2).stderr
-    )
+    assert says in cli(repo, "source", "add", f"clawhub:{skill}", "--registry", registry.url, code=2).stderr
     assert tip(repo) == ""
