@@ -21,7 +21,7 @@ from skillvc.trajectories.render import describe, excerpt, render_steps
 LONGEST_TEXT = 1000
 WORDING_FIELDS = {"title": schemas.text(80), "when": schemas.text(200), "text": schemas.text(LONGEST_TEXT)}
 _OUTPUT_TOKENS = 1500
-_MOST_CHARACTERS = 16_000
+_MOST_CHARACTERS = 24_000
 _CHARACTERS_PER_TOKEN = 3
 _PATH_AND_LINE = re.compile(r"[\w/-]\.[A-Za-z]{1,4}`?(?::|#L|,? (?:at |around )?lines? )\d+")
 _RARE_SYMBOL = re.compile(r"\b_\w{3,}|\b(?:[A-Z][a-z0-9]+){3,}\b")
@@ -99,6 +99,9 @@ def _question(model: Model, pool: Pool, pair: Pair, reading: _Reading) -> Questi
 def _material(pool: Pool, pair: Pair, reading: _Reading, budget: int) -> Iterator[str]:
     table, passed = pool.table, pool.runs[pair.passed]
     parting = diverge(table.of_run(pair.passed), table.of_run(pair.failed))
+    if parting[:2] == (len(table.of_run(pair.passed)), len(table.of_run(pair.failed))):
+        # They align to the end, so the tolerated gaps are all that sets them apart.
+        parting = parting._replace(passed=parting.departure, failed=parting.departure)
     is_whole = reading.name == "lesson"
     if not is_whole:
         shared = table.of_run(pair.passed)[: parting.passed]

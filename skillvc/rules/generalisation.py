@@ -48,7 +48,9 @@ class Group:
         def preference(member: Candidate) -> tuple[float, ...]:
             tested = adjusted[member.predicate]
             strength = _strength(member.predicate, tested) if standard.is_met(tested) else float("-inf")
-            simplicity = -complexity(member.predicate), -len(str(member.predicate))
+            # On the same runs, `command("git blame")` says more than `git`.
+            text = str(member.predicate)
+            simplicity = -complexity(member.predicate), '"' in text, -len(text)
             return strength, spread[member.predicate], *simplicity, member.support
 
         leader = max(members, key=preference)

@@ -19,9 +19,8 @@ _WRITES = re.compile(r"""\.write_text\(|\.writelines\(|["']w["']""")
 _READS = re.compile(r"\.read(?:_text|lines)?\(")
 _NAMED_PATH = re.compile(r"""["']([\w./-]*/[\w.-]+\.[A-Za-z]\w{0,4})["']""")
 _TESTS = re.compile(r"(?:^|/)(?:tests?|testing|__tests__|spec)/|/test_[^/]*$|[._](?:test|spec)\.\w+$")
-_SCRATCH = re.compile(
-    r"^/tmp/|(?:^|/)repro|^(?:test|debug|verify|check|apply|patch|fix|update|edit|te?mp)[^/]*$|^(?:test|te?mp)_"
-)
+_SCRATCH_NAMES = "test|debug|verify|check|apply|patch|fix|update|modify|edit|inspect|run_|te?mp"
+_SCRATCH = re.compile(rf"^/tmp/|(?:^|/)repro|^(?:{_SCRATCH_NAMES})[^/]*$|^(?:test|te?mp)_")
 _DOCS = re.compile(r"(?:^|/)(?:docs?/|readme|change(?:s|log)|contributing)|\.(?:md|rst)$", re.IGNORECASE)
 _NOT_SOURCE = (".patch", ".diff", ".log", ".out", ".bak", ".tmp", ".new", "patch.txt", "output.txt")
 

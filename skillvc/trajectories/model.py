@@ -16,6 +16,7 @@ class Step(NamedTuple):
     thought: str = ""
     kind: Kind | None = None
     target: str = ""
+    change: str = ""  # the text that an editing tool wrote
 
     @property
     def is_command(self) -> bool:

@@ -18,7 +18,7 @@ from skillvc.trajectories.render import excerpt
 from skillvc.trajectories.reports import Report, Trial
 
 UNKNOWN_REPOSITORY = "unknown"
-_KEPT = {"task": 6000, "patch": 6000, "output": 600, "thought": 300}
+_KEPT = {"task": 6000, "patch": 6000, "output": 600, "thought": 300, "change": 600}
 _NUMBERED_ISSUE = re.compile(r"(.+)[-#]\d+|instance_(.+?)-[0-9a-f]{40}.*")
 _LOGGED_AT = re.compile(r"(.*)-(\d{9,}(?:\.\d+)?)\.json", re.IGNORECASE)
 _EXTENSIONS = re.compile(r"(?:\.(?:traj|jsonl?|ndjson))+(?::\d+)?$", re.IGNORECASE)
@@ -84,7 +84,9 @@ def _condensed(run: Trajectory, with_text: bool) -> Trajectory:
     run.task, run.patch = excerpt(run.task, _KEPT["task"]), excerpt(run.patch, _KEPT["patch"])
     run.steps = [
         step._replace(
-            output=excerpt(step.output, _KEPT["output"]), thought=excerpt(step.thought, _KEPT["thought"])
+            output=excerpt(step.output, _KEPT["output"]),
+            thought=excerpt(step.thought, _KEPT["thought"]),
+            change=excerpt(step.change, _KEPT["change"]),
         )
         for step in run.steps
     ]
@@ -171,5 +173,6 @@ def _settle(run: Trajectory, stated: set[bool] | None, is_conflict: bool, notice
     if run.passed is None:
         notices.append(Notice("conflicting-outcome" if is_conflict else "no-outcome", run.location))
     if not run.repository:
-        numbered = None if run.session and run.session in run.issue else _NUMBERED_ISSUE.fullmatch(run.issue)
+        is_session_id = run.format != "skillvc" and run.session and run.session in run.issue
+        numbered = None if is_session_id else _NUMBERED_ISSUE.fullmatch(run.issue)
         run.repository = numbered.group(1) or numbered.group(2) if numbered else UNKNOWN_REPOSITORY

@@ -38,7 +38,7 @@ def render_steps(steps: Sequence[Step], budget: int, start: int = 0) -> str:
 
 
 def describe(step: Step) -> str:
-    return step.command or f"({step.kind or 'empty command'}) {step.target}".strip()
+    return step.command or f"({step.kind or 'empty command'}) {step.target}\n{step.change}".strip()
 
 
 def run_record(run: Trajectory, skill: str = "") -> Run:

@@ -42,7 +42,7 @@ def _fenced_steps(messages: list[Json]) -> list[Step]:
         blocks = _fenced_blocks(reply)
         if len(blocks) == 1:  # with none or several, the agent ran nothing
             start, command = blocks[0]
-            steps.append(Step(command.strip(), *_result(answer), reply[:start]))
+            steps.append(Step(command.strip(), *_result(answer), reply[:start].removeprefix("THOUGHT:")))
     return steps
 
 

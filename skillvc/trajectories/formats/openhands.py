@@ -27,6 +27,7 @@ def read(document: Json) -> Trajectory:
         for call in message.get("tool_calls") or []:
             output = results.get(call.get("id"), "") if message not in last_reply else ""
             code = _EXIT_CODE.search(output[-40:])
+            output = output.partition("\n[Current working directory: ")[0]
             name, arguments = call["function"]["name"], call["function"].get("arguments")
             step = tool_step(name, arguments, output, code and int(code.group(1)), thought)
             # The log ends before the last reply's call was run, so only a `finish` there is certain.

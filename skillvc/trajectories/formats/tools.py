@@ -24,6 +24,7 @@ _KINDS: dict[str, Kind] = {
     "execute_ipython_cell": "run_script",
 }
 _TARGET_KEYS = ("pattern", "search_term", "file_path", "path", "filename", "notebook_path")
+_CHANGE_KEYS = ("new_str", "new_string", "file_text", "content", "input")
 PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ (?:b/)?)(\S+)", re.MULTILINE)
 
 
@@ -80,7 +81,10 @@ def tool_step(name: str, arguments: object, output: str, exit_code: object = Non
     if name == "apply_patch" and (patched := PATCHED_FILE.search(text_of(values.get("input")))):
         target = patched.group(1)
     kind = kind_of_tool(name, values.get("command"), target)
-    return Step("", output, exit_code_of(exit_code), thought, kind or "other", target if kind else name)
+    if kind is None:
+        return Step("", output, exit_code_of(exit_code), thought, "other", name)
+    change = next(filter(None, map(values.get, _CHANGE_KEYS)), "") if kind == "edit" else ""
+    return Step("", output, exit_code_of(exit_code), thought, kind, target, text_of(change))
 
 
 def _script(command: object) -> str:

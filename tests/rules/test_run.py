@@ -1,0 +1,102 @@
+"""Real mini-swe-agent on a toy issue, against a scripted model on loopback."""
+
+import json
+from importlib.util import find_spec
+
+import pytest
+
+from skillvc.trajectories.read import read_trajectories
+from tests.rules.pools import rule_json, write_rules
+from tests.support.models import Fault, model_server
+from tests.support.repos import run_skillvc
+
+pytestmark = pytest.mark.skipif(not find_spec("minisweagent"), reason="the `agent` extra is not installed")
+COMMANDS = [
+    "echo 'def add(a, b): return a + b' > calc.py",
+    "git diff -- calc.py > patch.txt",
+    "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT && cat patch.txt",
+]
+
+
+def toy_model(prompt):
+    if "Summarise the bug" in prompt:
+        return {"summary": "THE SUMMARY", "guidance": []}
+    if "Choose the rules" in prompt:
+        return {"rules": [{"id": "S0", "reason": "THE REASON"}]}
+    if "OUTAGE" in prompt:
+        return Fault(status=401, text="no such key")
+    arguments = json.dumps({"command": COMMANDS[prompt.count("<returncode>")]})
+    call = {"id": "call", "type": "function", "function": {"name": "bash", "arguments": arguments}}
+    choice = {
+        "index": 0,
+        "finish_reason": "tool_calls",
+        "message": {"role": "assistant", "content": "Next.", "tool_calls": [call]},
+    }
+    return Fault(
+        body=json.dumps({"id": "x", "created": 1, "model": "scripted", "choices": [choice]}).encode()
+    )
+
+
+def test_the_agent_gets_the_rules_and_its_patch_becomes_a_prediction(repo, tmp_path):
+    base = repo.commit("Add", {"calc.py": "def add(a, b): return a - b\n"})
+    repo.commit("Move on", {"calc.py": "later\n"})
+    rows = [
+        {"instance_id": name, "problem_statement": text, "repo_path": "repo", "base_commit": base}
+        for name, text in (("toy-1", "add() subtracts."), ("toy-2", "OUTAGE"))
+    ]
+    issues = tmp_path / "issues.json"
+    issues.write_text(json.dumps(rows))
+    write_rules(
+        tmp_path / "rules.json",
+        rule_json("Tests", "Run {{ the }} tests.", z=5),
+        rule_json("Other", "No.", z=1),
+    )
+    with model_server(toy_model) as server:
+        command = (
+            "rules",
+            "run",
+            issues,
+            "-o",
+            "out",
+            "--local",
+            "--rules",
+            "rules.json",
+            *server.flags,
+            "--json",
+        )
+        stopped = run_skillvc(*command, cwd=tmp_path, code=2, env={"SKILLVC_API_KEY": "loopback-key"})
+        issues.write_text(json.dumps(rows[:1]))
+        asked = len(server.requests)
+        assert run_skillvc(*command, cwd=tmp_path).json["already_done"] == 1
+        assert len(server.requests) == asked
+
+    assert "failed on toy-2" in stopped.json["error"]["message"]
+    opening = next(request for request in server.requests if "tools" in request)["messages"][1]["content"]
+    assert opening.index("- Tests: Run {{ the }} tests.") < opening.index("add() subtracts.")
+    assert not any(text in opening for text in ("(gain", "THE SUMMARY", "THE REASON", "Other", "/testbed"))
+
+    predictions = json.loads((tmp_path / "out/preds.json").read_text())
+    assert list(predictions) == ["toy-1"]  # an outage is not the agent's failure
+    assert predictions["toy-1"].keys() == {"instance_id", "model_name_or_path", "model_patch"}
+    assert repo.git("status", "--porcelain") == ""
+    repo.git("checkout", "-q", base)
+    repo.git("apply", stdin=predictions["toy-1"]["model_patch"])
+    assert repo.read("calc.py") == "def add(a, b): return a + b\n"
+
+    [run] = read_trajectories([tmp_path / "out"]).trajectories
+    assert ([step.command for step in run.steps], run.task) == (COMMANDS, "add() subtracts.")
+    assert "loopback-key" not in (tmp_path / "out/toy-1/toy-1.traj.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("row", "flags", "cause"),
+    [
+        ({"instance_id": "../up", "problem_statement": "x"}, ["--agent-model", "m"], "cannot name a folder"),
+        ({"instance_id": "a-1"}, ["--agent-model", "m"], "no `problem_statement`"),
+        ({"instance_id": "a-1", "problem_statement": "x"}, [], "Name the agent's model"),
+    ],
+)
+def test_bad_issues_stop_before_the_agent_starts(rules, tmp_path, row, flags, cause):
+    (tmp_path / "issues.jsonl").write_text(json.dumps(row))
+    assert cause in rules("run", "issues.jsonl", "-o", "out", "--no-rules", "--local", *flags, code=2).stderr
+    assert not (tmp_path / "out").exists()
