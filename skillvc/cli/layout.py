@@ -16,6 +16,8 @@ from skillvc.core.text import printable
 Piece = tuple[str, Mapping[str, Any]]  # text, and the keywords of `click.style`
 _WIDEST = 110
 _NARROWEST_TEXT = 20
+# A long line at the margin, where the next one is neither indented nor an item of a list.
+_WRAPPED_PROSE = re.compile(r"^(\S.{49,})\n(?![\s*+-]|\d+[.)] |$)", re.M)
 _WORD = re.compile(r" +|[^ ]+")
 
 
@@ -30,11 +32,15 @@ def say_wrapped(text: str, indent: str = "", **style: Any) -> None:
         say_pieces([(line, style)], indent if line else "", indent + own)
 
 
+def say_message(text: str, indent: str = "", **style: Any) -> None:
+    """Print a commit message. Its prose was wrapped for another width, so it is filled again."""
+    say_wrapped(_WRAPPED_PROSE.sub(lambda found: found[1] + " ", text) if _folds() else text, indent, **style)
+
+
 def say_pieces(pieces: Iterable[Piece], first: str = "", later: str | None = None) -> None:
     """Print one logical line, folded at the terminal's edge. A pipe gets it whole."""
     later = first if later is None else later
-    folds = sys.stdout.isatty() or "COLUMNS" in os.environ
-    width = min(shutil.get_terminal_size().columns, _WIDEST) - 1 if folds else sys.maxsize
+    width = min(shutil.get_terminal_size().columns, _WIDEST) - 1 if _folds() else sys.maxsize
     room = max(width - len(later), _NARROWEST_TEXT)
     line, used, empty = styled(first, dim=True) if first.strip() else first, len(first), True
     for word, style in _words(pieces, room):
@@ -46,6 +52,10 @@ def say_pieces(pieces: Iterable[Piece], first: str = "", later: str | None = Non
                 continue
         line, used, empty = line + styled(word, **style), used + size, False
     click.echo(line)
+
+
+def _folds() -> bool:
+    return sys.stdout.isatty() or "COLUMNS" in os.environ
 
 
 def _words(pieces: Iterable[Piece], room: int) -> Iterator[Piece]:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from skillvc.cli.layout import Piece, say_pieces, say_wrapped, uses_colour
+from skillvc.cli.layout import Piece, say_message, say_pieces, say_wrapped, uses_colour
 from skillvc.cli.output import say
 from skillvc.core.ids import short
 from skillvc.core.text import one_line, plural
@@ -49,7 +49,7 @@ def print_case(workspace: Workspace, message: Message, label: str) -> None:
     say_wrapped(f"{name_skills(message.skills)} ({message.engine})", dim=True)
     if message.body:
         say()
-        say_wrapped(message.body, "  ")
+        say_message(message.body, "  ")
     evidence = Evidence(workspace, breadth=0).of_proposal(message)
     if evidence.evidence:
         say("\nEvidence", bold=True)
@@ -84,7 +84,7 @@ def print_tree(node: Node, indent: str = "", *, detailed: bool = True) -> None:
     lines = node.detail.split("\n") if node.detail and detailed else []
     if lines:
         shown = lines[:_DETAIL_LINES] + (["[...]"] if lines[_DETAIL_LINES:] else [])
-        say_wrapped("\n".join(shown), indent + "    ", dim=True)
+        say_message("\n".join(shown), indent + "    ", dim=True)
     for below in node.evidence:
         print_tree(below, indent + "  ", detailed=node.kind == "line" or below.kind == "proposal")
     if node.omitted:

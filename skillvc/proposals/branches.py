@@ -9,6 +9,7 @@ from skillvc.core.ids import ID_LENGTH
 from skillvc.core.paths import basename
 from skillvc.git.objects import MissingObject
 from skillvc.git.repository import Repo
+from skillvc.git.values import Mode
 from skillvc.proposals.edit import FileEdit, edits_between, fingerprint
 from skillvc.proposals.message import Message
 
@@ -38,6 +39,15 @@ class Branch:
     def edits(self) -> list[FileEdit]:
         return edits_between(self.repo.objects, *self.trees)
 
+    def is_whole(self) -> bool:
+        """A partial clone fetches a branch without its files."""
+        objects = self.repo.objects
+        try:
+            sides = [side for _, *pair in objects.changes(*self.trees) for side in pair if side]
+        except MissingObject:
+            return False
+        return all(side.mode is Mode.SUBMODULE or objects.has(side.id) for side in sides)
+
     def holds_own_work(self) -> bool:
         """Tell whether someone has amended the proposal or committed on top of it."""
         return (
@@ -65,7 +75,7 @@ def find_branches(repo: Repo) -> dict[str, Branch]:
     found: dict[str, Branch] = {}
     for ref, tip in sorted(repo.refs(f"refs/heads/{PREFIX}", f"refs/remotes/*/{PREFIX}*").items()):
         match = _REF.fullmatch(ref)
-        if match and match[2] not in found and (branch := read_branch(repo, ref, tip)):
+        if match and match[2] not in found and (branch := read_branch(repo, ref, tip)) and branch.is_whole():
             found[match[2]] = branch
     return found
 

@@ -26,24 +26,29 @@ def find_landings(
     since = commit_of(last) if last else branch.base if branch else commit_of(record, "base")
     wanted = branch.edits() if branch else []
     paths = {edit.path for edit in wanted} | set(recorded_paths(record))
-    if last and workspace.repo.objects.has(since or "0" * 40):
-        paths |= set(_changed_paths(workspace, workspace.repo.objects.commit(since)))
+    is_known = bool(since) and workspace.repo.objects.has(since)
+    if last and is_known:  # it may have landed in files that had been renamed
+        paths.update(_changed_paths(workspace, workspace.repo.objects.commit(since)))
+    # Without its base there is no telling a landing from the same edit made long before.
+    may_be_unnamed = is_known and not (standing and standing.action == REJECT)
     found: list[Decision] = []
+    landed = since if last else ""
     for commit_id in commits_touching(workspace.repo, workspace.head, since, sorted(paths)) if paths else []:
         commit = workspace.repo.objects.commit(commit_id)
-        try:
-            if last and _undoes(workspace, commit, commit_of(last)):
-                action = REVERT if last.action == ACCEPT else ACCEPT
-            elif not last and _lands(workspace, commit, record, wanted, standing):
-                action = ACCEPT
-            else:
-                continue
-        except MissingObject:
-            continue  # a partial clone cannot tell
+        is_named = record.id in trailer_values(commit.message, PROPOSAL)
+        if last and _undoes(workspace, commit, landed):
+            action = REVERT if last.action == ACCEPT else ACCEPT
+        elif not last and (is_named or (may_be_unnamed and _makes(workspace, commit, record, wanted))):
+            action = ACCEPT
+        else:
+            # A rebase or a squash gives the landing a new id, and a revert will name that one.
+            landed = commit.id if is_named and last and last.action == ACCEPT else landed
+            continue
         # The commit's own time lets every clone derive the same record.
         reason = commit.subject if action == REVERT else ""
         last = decide(action, record.id, last or standing, reason, {"commit": commit.id}, commit.time)
         found.append(last)
+        landed = commit.id
     return found
 
 
@@ -59,20 +64,14 @@ def recorded_paths(record: Proposal) -> list[str]:
     return [path for path in listed if isinstance(path, str) and not {"", ".."} & set(path.split("/"))]
 
 
-def _lands(
-    workspace: Workspace,
-    commit: Commit,
-    record: Proposal,
-    wanted: Sequence[FileEdit],
-    standing: Decision | None,
-) -> bool:
-    if record.id in trailer_values(commit.message, PROPOSAL):
-        return True
-    if standing and standing.action == REJECT:
-        return False
+def _makes(workspace: Workspace, commit: Commit, record: Proposal, wanted: Sequence[FileEdit]) -> bool:
     made = _edits(workspace, commit, [edit.path for edit in wanted] or recorded_paths(record))
     # A squash may drop the message, and may hold other work too.
-    return fingerprint(made) == record.fingerprint or (bool(wanted) and all(map(_includes, made, wanted)))
+    return fingerprint(made) == record.fingerprint or _include(made, wanted)
+
+
+def _include(made: Sequence[FileEdit], wanted: Sequence[FileEdit]) -> bool:
+    return len(made) == len(wanted) > 0 and all(map(_includes, made, wanted))
 
 
 def _includes(made: FileEdit, wanted: FileEdit) -> bool:
@@ -86,7 +85,7 @@ def _includes(made: FileEdit, wanted: FileEdit) -> bool:
 def _undoes(workspace: Workspace, commit: Commit, earlier_id: str) -> bool:
     if any(earlier_id.startswith(named) for named in _REVERTS.findall(commit.message)):
         return True
-    if not earlier_id:
+    if not earlier_id or not workspace.repo.objects.has(earlier_id):
         return False
     earlier = workspace.repo.objects.commit(earlier_id)
     paths, own_paths = _changed_paths(workspace, earlier), _changed_paths(workspace, commit)
@@ -94,7 +93,7 @@ def _undoes(workspace: Workspace, commit: Commit, earlier_id: str) -> bool:
     if own_paths != paths and not commit.subject.lower().startswith("revert"):
         return False
     undone = [edit.reversed() for edit in _edits(workspace, earlier, paths)]
-    return all(map(_includes, _edits(workspace, commit, paths), undone))
+    return _include(_edits(workspace, commit, paths), undone)
 
 
 def _changed_paths(workspace: Workspace, commit: Commit) -> list[str]:
@@ -104,7 +103,10 @@ def _changed_paths(workspace: Workspace, commit: Commit) -> list[str]:
 
 def _edits(workspace: Workspace, commit: Commit, paths: Sequence[str]) -> list[FileEdit]:
     before = _parent_tree(workspace, commit)
-    return [edit_at(workspace.repo.objects, before, commit.tree, path) for path in paths]
+    try:
+        return [edit_at(workspace.repo.objects, before, commit.tree, path) for path in paths]
+    except MissingObject:
+        return []  # a partial clone cannot tell
 
 
 def _parent_tree(workspace: Workspace, commit: Commit) -> str | None:

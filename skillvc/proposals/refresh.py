@@ -8,6 +8,7 @@ from skillvc.core.ids import short
 from skillvc.core.paths import parent
 from skillvc.git.landing import name_paths
 from skillvc.git.merge import replay
+from skillvc.git.objects import MissingObject
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.branches import Branch
 from skillvc.proposals.draft import NOT_RUN
@@ -58,8 +59,8 @@ def is_stale(workspace: Workspace, view: ProposalView) -> bool:
         return False
     try:
         rebase(workspace, view.held_by)
-    except Conflict:
-        return True
+    except (Conflict, MissingObject) as error:
+        return isinstance(error, Conflict)  # a partial clone cannot always tell
     return False
 
 

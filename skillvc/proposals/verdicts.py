@@ -88,7 +88,7 @@ def _branch_to_land(workspace: Workspace, view: ProposalView) -> Branch:
         raise SkillvcError(
             "no-branch",
             f"The commit of {name} is not in this clone.",
-            "Fetch its branch, or run `skillvc propose` to draft it afresh.",
+            "Fetch its branch (in a partial clone, `git show` it too), or run `skillvc propose` again.",
         )
     if PREFIX in (current_branch(workspace.repo) or "") or workspace.head == branch.tip:
         raise SkillvcError(
@@ -103,7 +103,7 @@ def _lost_branch(workspace: Workspace, view: ProposalView) -> Branch | None:
     """Find the commit of a deleted branch, which git keeps for some weeks."""
     rejected = [commit_of(view.decision)] if view.decision and view.state == "rejected" else []
     for commit in filter(None, [*rejected, commit_of(view.record)]):
-        if branch := read_branch(workspace.repo, f"refs/heads/{view.branch}", commit):
+        if (branch := read_branch(workspace.repo, f"refs/heads/{view.branch}", commit)) and branch.is_whole():
             return branch
     return None
 

@@ -111,6 +111,25 @@ def test_a_reverted_proposal_counts_against_its_experience(repo):
     assert from_reviews(workspace(repo)) == 0.4
 
 
+def test_a_revert_is_seen_in_a_clone_that_has_only_the_rebased_landing(repo, tmp_path):
+    start(repo)
+    accept(workspace(repo), propose(repo).id)
+    repo.git("commit", "--amend", "--no-edit")
+    repo.git("revert", "--no-edit", "HEAD")
+    assert states(GitRepo.clone(repo.path.as_uri(), tmp_path / "clone")) == ["reverted"]
+
+
+def test_a_partial_clone_has_a_proposal_once_it_has_its_files(repo, tmp_path):
+    start(repo)
+    view = propose(repo)
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("branch", "-D", "skillvc/bank")
+    clone = GitRepo.clone(repo.path.as_uri(), tmp_path / "clone", "--filter=blob:none")
+    assert states(clone) == []
+    clone.git("show", f"origin/{view.branch}")
+    assert accept(workspace(clone), view.id).changed
+
+
 def test_an_accept_that_was_reset_away_is_offered_again_but_not_one_on_another_branch(repo):
     start(repo)
     accept(workspace(repo), propose(repo).id)
