@@ -9,6 +9,8 @@ from typing import Any
 
 from skillvc.bank.entries import active_entries
 from skillvc.core.errors import SkillvcError
+from skillvc.evolve.evolvers.base import Evolver, SelfProposal
+from skillvc.evolve.items import SelfItem
 from skillvc.evolve.offline import find_faults
 from skillvc.evolve.propose import Request, propose
 from skillvc.git.repository import Repo
@@ -21,7 +23,7 @@ from skillvc.report.entries import entry_json
 from skillvc.report.log import find_skill, log_document
 from skillvc.report.status import status_document
 
-__all__ = ["Repository", "SkillvcError"]
+__all__ = ["Evolver", "Repository", "SelfItem", "SelfProposal", "SkillvcError"]
 Document = dict[str, Any]
 
 
