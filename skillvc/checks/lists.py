@@ -46,25 +46,40 @@ def list_documents(scope: Scope, bundles: Collection[str]) -> list[Document]:
 
 def check_list(scope: Scope, document: Document, wanted: Collection[str]) -> Iterator[Finding]:
     arrays = [] if document.is_markdown else string_arrays(document)
+    stale = list(_stale_items(scope, document, arrays))
+    yield from stale
+    repaired = {basename(finding.replacement) for finding in stale}
+    for group in _groups(scope, document, wanted):
+        if sum(bundle.folder_name in document.text for bundle in group) * 2 < len(group):
+            continue
+        for bundle in group:
+            if (
+                bundle.path not in wanted
+                or bundle.folder_name in repaired
+                or _is_mentioned(scope, document, bundle)
+            ):
+                continue
+            if not _is_unpublished(scope, bundle) and _lists_most(scope, document, arrays, group):
+                yield _unlisted(scope, document, arrays, bundle, group)
+
+
+def _is_mentioned(scope: Scope, document: Document, bundle: Bundle) -> bool:
+    names = {bundle.folder_name, scope.name(bundle)}
+    return any(
+        re.search(rf"{name}(?<![\w-]{name})(?![\w-])", document.text)
+        for name in (re.escape(name) for name in names if name in document.text)
+    )
+
+
+def _lists_most(scope: Scope, document: Document, arrays: list[list[Item]], group: list[Bundle]) -> bool:
     if document.is_markdown:
-        listed = set(re.findall(r"[\w-]+", "\n".join(_ROW.findall(document.text))))
+        rows = "\n".join(_ROW.findall(document.text))
+        listed = {*re.findall(r"[\w-]+", rows), *re.findall(r"[\w-]+:[\w-]+", rows)}
     else:
         listed = {item.name for array in arrays for item in array}
-        listed.update(
-            basename(value) for value in re.findall(r'"(?:name|source|path)": *"([^"]*)"', document.text)
-        )
-    mentioned = set(re.findall(r"[\w:-]+", document.text) + re.findall(r"[\w-]+", document.text))
-    for finding in _stale_items(scope, document, arrays):
-        yield finding
-        mentioned.add(basename(finding.replacement))
-    for group in _groups(scope, document, wanted):
-        absent = [b for b in group if b.folder_name not in mentioned and scope.name(b) not in mentioned]
-        count = sum(b.folder_name in listed or scope.name(b) in listed for b in group)
-        if len(group) - count > max(1, len(group) * _MOST_MISSING):
-            continue
-        for bundle in absent:
-            if bundle.path in wanted and not _is_unpublished(scope, bundle):
-                yield _unlisted(scope, document, arrays, bundle, group)
+        listed.update(map(basename, re.findall(r'"(?:name|source|path)": *"([^"]*)"', document.text)))
+    absent = sum(listed.isdisjoint((bundle.folder_name, scope.name(bundle))) for bundle in group)
+    return absent <= max(1, len(group) * _MOST_MISSING)
 
 
 def _groups(scope: Scope, document: Document, wanted: Collection[str]) -> list[list[Bundle]]:

@@ -19,6 +19,12 @@ _ADVISED_LINES = 500
 _ADVISED_TOKENS = 5000
 _CHARACTERS_PER_TOKEN = 4
 _TEMPLATE = "Start the file with a `---` line, `name:` and `description:`, then another `---` line."
+# The parser's own words for these point at the wrong line, or at no cause.
+_SLIPS = (
+    (r"^ *\t|^[\w-]+:\t", "it does not allow a tab here. Use spaces"),
+    (r"^(?: *|[\w-]+:)\xa0", "this line has a non-breaking space (U+00A0). Use ordinary spaces"),
+    (r"^[\w-]+(?::[^\s/]|\uff1a)", "a key needs an ASCII colon and a space after it. Add them"),
+)
 _LATE_FRONTMATTER = re.compile(
     r"^[ \t]*---[ \t]*\r?\n(?:[\w-]+:[^\n]*\n){0,9}?[ \t]*(?:name|description):", re.M
 )
@@ -143,10 +149,13 @@ def _invalid_yaml(document: Document, block: Frontmatter, error: BadYaml) -> Ite
             edits=[document.edit(start + at, start + at, text) for at, text in insertions],
         )
     if not repairs:
-        tab = re.search(r"^ *\t|^[\w-]+:\t", yaml, re.M) if "\\t" in error.cause else None
-        problem = "YAML does not allow a tab here. Use spaces" if tab else f"{error.cause}. Correct this line"
+        line, problem = error.line, f"{error.cause}. Correct this line"
+        for pattern, advice in _SLIPS:
+            if slip := re.search(pattern, yaml, re.M):
+                line, problem = document.line_number(block.yaml_start + slip.start()), advice
+                break
         message = f"The frontmatter is not valid YAML, so clients may skip the skill: {problem}."
-        yield document.finding("invalid-yaml", error.line, message)
+        yield document.finding("invalid-yaml", line, message)
 
 
 def _size_advice(document: Document, block: Frontmatter) -> Iterator[Finding]:

@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from skillvc.checks.steps import OFFLINE, PENDING, Steps, is_manifest
+from skillvc.checks.steps import OFFLINE, PENDING, Steps
 from skillvc.core.files import read_cache, write_cache
 from skillvc.core.ids import short
-from skillvc.core.paths import ROOT, basename, parent
+from skillvc.core.paths import basename, parent
 from skillvc.core.settings import Settings
 from skillvc.core.text import decode, encode
 from skillvc.git.repository import Repo
@@ -72,8 +72,7 @@ class Past:
         return {
             parent(path): path
             for path in self.deletions
-            if is_manifest(path)
-            and parent(path) != ROOT
+            if path.lower().endswith("/skill.md")
             and is_tracked(parent(path), self._settings)
             and self._tree.mode(path) is None
         }
@@ -101,11 +100,6 @@ class Past:
                 now = self.steps.successor(commits[-1], now)
             self._fates[path] = Fate(now, tuple(commits))
         return self._fates[path]
-
-    def is_ignored(self, path: str) -> bool:
-        """Tell whether git ignores `path`, as it does what a build or a first run creates."""
-        asked = encode(f"./{path}") + b"\0"
-        return self.repo.git("check-ignore", "-z", "--stdin", stdin=asked, check=False).ok
 
     def until(self, commit: str, tree: GitTree) -> "Past":
         """Give the past as it was at `commit`, whose files are `tree`."""
@@ -165,6 +159,13 @@ class Past:
             else:
                 commit = word
         return rows, result.ok
+
+
+def ignored_paths(repo: Repo, paths: Iterable[str]) -> set[str]:
+    """Pick the paths that git ignores, as it does what a build or a first run creates."""
+    asked = encode("".join(f"./{path}\0" for path in paths))
+    listing = repo.git("check-ignore", "-z", "--stdin", stdin=asked, check=False).stdout
+    return {path.removeprefix("./") for path in decode(listing).split("\0")[:-1]}
 
 
 def _by_basename(paths: Iterable[str]) -> dict[str, list[str]]:

@@ -3,19 +3,22 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from skillvc.checks.documents import Document, quoted
 from skillvc.checks.findings import Finding
 from skillvc.checks.mentions import Mention, find_mentions, readings
 from skillvc.checks.moves import check_against_history
+from skillvc.checks.past import ignored_paths
 from skillvc.checks.scope import Scope
 from skillvc.checks.whereabouts import in_other_case, likely_target, repointed
 from skillvc.checks.wording import SHELLS, is_example, is_output, is_placeholder
-from skillvc.core.paths import basename, is_inside, join, parent
+from skillvc.core.paths import ROOT, basename, is_inside, join, parent
 from skillvc.git.values import Mode
 from skillvc.skill.edits import Edit
 from skillvc.skill.files import FolderTree
 
+_MAX_MENTIONS = 2000
 _FILE_NAME = re.compile(r"[^/.]\.[A-Za-z][A-Za-z0-9]{0,7}$")
 _SAMPLES = re.compile(r"(?:^|/)(?:assets|templates?|examples?|evals|fixtures|tests?)/|template|example", re.I)
 _COMMAND_START = re.compile(r"""(?:^\s*(?:\$ )?|&& |\| |; |\$\(|!`)["']?(?:\S+/)?$""")
@@ -26,7 +29,7 @@ def check_references(scope: Scope, document: Document) -> Iterator[Finding]:
     """Check a Markdown file. In one outside the skills, only what history moved or deleted counts."""
     in_bundle = scope.owner(document.path) is not None
     targets: dict[tuple[str, str], str | None] = {}
-    for mention in find_mentions(document):
+    for mention in islice(find_mentions(document), _MAX_MENTIONS):
         if (key := (mention.path, mention.root)) not in targets:
             places = readings(scope, document, mention) if mention.written else [("", document.path)]
             targets[key] = next(filter(None, (scope.existing(path) for _, path in places)), None)
@@ -88,7 +91,7 @@ def _check_link(scope: Scope, document: Document, mention: Mention, is_file: boo
             f"{shown} leaves the repository, so it breaks for anyone who installs the skill. Bundle the file."
         )
         return document.finding("outside-link", line, message, subject=mention.written)
-    if is_output(document, mention.start, mention.end) or (scope.past and scope.past.is_ignored(place)):
+    if is_output(document, mention.start, mention.end) or _is_ignored(scope, place):
         return None
     message = f"{shown} does not exist. Add the file, or correct or remove the link."
     return document.finding("missing-file", line, message, subject=mention.written)
@@ -105,7 +108,7 @@ def _check_path(scope: Scope, document: Document, mention: Mention) -> Finding |
         return None
     if is_placeholder(path) or document.block_at(mention.start).kind != "prose":
         return None
-    if scope.past and scope.past.is_ignored(join(document.bundle, path)):
+    if _is_ignored(scope, join(document.bundle, path)):
         return None
     shown = quoted(mention.written)
     if target := likely_target(scope, document, mention):
@@ -114,6 +117,14 @@ def _check_path(scope: Scope, document: Document, mention: Mention) -> Finding |
     message = f"{shown} is not in the skill. Add the file, or correct or remove the mention."
     line = document.line_number(mention.start)
     return document.finding("missing-file", line, message, subject=mention.written, severity="warning")
+
+
+def _is_ignored(scope: Scope, path: str) -> bool:
+    if not scope.past:
+        return False
+    # Where git ignores the whole skill, that says nothing about one file.
+    owner = scope.owner(path) or ROOT
+    return ignored_paths(scope.past.repo, {path, owner}) == {path}
 
 
 def _starts_in_skill(scope: Scope, document: Document, mention: Mention) -> bool:

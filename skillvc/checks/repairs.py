@@ -27,7 +27,7 @@ _WORDING = {
         "{Commit} renamed the skill, but these lines still use the old name, which no longer loads anything.",
     ),
     "missing-file": (
-        "Mend broken references in {skill}",
+        "Fix broken references in {skill}",
         "These references lead to no file. For each there is exactly one file that it can mean.",
     ),
     "path-case": (
@@ -102,7 +102,7 @@ def _repair(cause: str, findings: list[Finding]) -> Repair:
         "old": detail if kind == "renamed-skill" else findings[0].subject,
         "new": _new_name(findings),
         "file": files[0] if len(files) == 1 else "the lists of skills",
-        "Commit": _commits_named(commits),
+        "Commit": _commits_named(tuple(dict.fromkeys(f.commits[0] for f in findings if f.commits))),
     }
     title, reason = (template.format_map(words) for template in _WORDING[kind])
     explanation = f"{textwrap.fill(reason, _WIDTH, break_on_hyphens=False)}\n\n{_places(findings)}"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skillvc.checks.findings import Finding
 from skillvc.checks.ignores import require_known_codes
-from skillvc.checks.past import DEPTH, HOOK_DEPTH, Past
+from skillvc.checks.past import DEPTH, HOOK_DEPTH, Past, ignored_paths
 from skillvc.checks.profiles import profile_for
 from skillvc.checks.run import check_scope
 from skillvc.checks.scope import Scope
@@ -61,7 +61,12 @@ class Request:
         else:
             scope = self._scope(FolderTree(self.root), head, DEPTH)
         wanted = self._selected(scope)
-        return Outcome(check_scope(scope, wanted), len(scope.bundles if wanted is None else wanted))
+        findings = check_scope(scope, wanted)
+        if repo and repo.work_tree and findings:
+            # A private .env is never committed. A skill that git ignores whole was asked for by name.
+            ignored = ignored_paths(repo, {path for f in findings for path in (f.path, f.bundle)})
+            findings = [f for f in findings if f.path not in ignored or f.bundle in ignored]
+        return Outcome(findings, len(scope.bundles if wanted is None else wanted))
 
     def check_staged(self, since: str | None = None) -> Outcome:
         """Check the index, for what is new since HEAD or since the branch left `since`."""
@@ -91,7 +96,8 @@ class Request:
         return next(folder for folder in (first, *first.parents) if folder.is_dir())
 
     def _scope(self, tree: FileTree, head: str | None, depth: int) -> Scope:
-        settings = tree.settings()
+        # As in every other command, the settings are those on disk, staged or not.
+        settings = (tree if self.repo and not self.repo.work_tree else FolderTree(self.root)).settings()
         ignore = settings.ignore + ((Ignore(self.ignored_codes),) if self.ignored_codes else ())
         settings = replace(settings, profile=self.profile or settings.profile, ignore=ignore)
         require_known_codes(settings.ignore)

@@ -23,7 +23,6 @@ from skillvc.skill.files import FileTree
 if TYPE_CHECKING:
     from skillvc.history.workspace import Workspace
 
-# At the repository's root a skill shares its folder with the whole project; these parts are its own.
 _ROOT_SKILL_FOLDERS = ("references/", "reference/", "scripts/", "assets/", "evals/")
 
 
@@ -43,7 +42,8 @@ def check_tree(
 def check_scope(scope: Scope, bundle_paths: Iterable[str] | None = None) -> list[Finding]:
     """Check the skills at these paths, or all, with what the repository's lists say of them."""
     wanted = scope.bundles.keys() & set(scope.bundles if bundle_paths is None else bundle_paths)
-    listed = [f for f in check_lists(scope, wanted) if bundle_paths is None or f.bundle in wanted]
+    listed = check_lists(scope, wanted, links=bundle_paths is None)
+    listed = [finding for finding in listed if bundle_paths is None or finding.bundle in wanted]
     return settle(scope, check_bundles(scope, wanted) + listed)
 
 
@@ -52,11 +52,11 @@ def check_bundles(scope: Scope, wanted: Collection[str]) -> list[Finding]:
     return [f for path in sorted(wanted) for f in _check_bundle(scope, scope.bundles[path], names)]
 
 
-def check_lists(scope: Scope, wanted: Collection[str]) -> list[Finding]:
+def check_lists(scope: Scope, wanted: Collection[str], links: bool = True) -> list[Finding]:
     findings: list[Finding] = []
     for document in list_documents(scope, wanted):
         findings += check_list(scope, document, wanted)
-        findings += check_references(scope, document) if document.is_markdown else ()
+        findings += check_references(scope, document) if links and document.is_markdown else ()
     return findings
 
 
@@ -85,7 +85,7 @@ def _with_lasting_edits(scope: Scope, finding: Finding) -> Finding:
 def _check_bundle(scope: Scope, bundle: Bundle, names: RetiredNames | None) -> Iterator[Finding]:
     yield from check_manifest(scope, bundle)
     for path in scope.files(bundle.path):
-        if bundle.path == ROOT and path != bundle.manifest and not path.startswith(_ROOT_SKILL_FOLDERS):
+        if bundle.path == ROOT and not _belongs_to_root_skill(scope, bundle, path):
             continue
         yield from check_symlink(scope, path, bundle.path)
         document = scope.document(path)
@@ -100,11 +100,29 @@ def _check_bundle(scope: Scope, bundle: Bundle, names: RetiredNames | None) -> I
             yield from check_evals(document)
 
 
+def _belongs_to_root_skill(scope: Scope, bundle: Bundle, path: str) -> bool:
+    """A skill at a repository's root shares its folder with a whole project."""
+    manifest = scope.document(bundle.manifest)
+    is_named = manifest is not None and path in manifest.text
+    return (
+        bool(scope.root_name) or is_named or path == bundle.manifest or path.startswith(_ROOT_SKILL_FOLDERS)
+    )
+
+
 def _check_markdown(scope: Scope, document: Document, names: RetiredNames | None) -> Iterator[Finding]:
     yield from check_fences(document)
     references = list(check_references(scope, document))
     yield from references
     for finding in names.check(document) if names else ():
         # A path that holds the name is reported already, and its edit covers the name.
-        if not any(other.line == finding.line and finding.subject in other.subject for other in references):
+        same_line = (
+            other for other in references if other.line == finding.line and finding.subject in other.subject
+        )
+        if not any(_covers(other, finding) for other in same_line):
             yield finding
+
+
+def _covers(reference: Finding, name: Finding) -> bool:
+    if not (reference.edits and name.edits):
+        return True
+    return any(edit.overlaps(name.edits[0]) for edit in reference.edits)

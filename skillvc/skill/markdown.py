@@ -75,12 +75,14 @@ class Markdown:
         if self.block_at(offset).kind != "prose" or self.code_span_at(offset) is not None:
             return False
         block = self._blocks.get(self.line_number(offset), Block("prose"))
-        if block.kind != "prose" or len(block.text) > _MAX_PARAGRAPH:
+        if block.kind != "prose":
             return False
-        if block.text not in self._links:
-            self._links[block.text] = set(_destinations(_parser().parseInline(block.text)))
-        known = self._links[block.text] if block.text else self._parsed[1]
-        return path in known
+        if not block.text:
+            return path in self._parsed[1]
+        text = block.text if len(block.text) <= _MAX_PARAGRAPH else self.line(self.line_number(offset))
+        if text not in self._links:
+            self._links[text] = set(_destinations(_parser().parseInline(text)))
+        return path in self._links[text]
 
     def has_anchor(self, anchor: str) -> bool:
         wanted = _letters(unquote(anchor))

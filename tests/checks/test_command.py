@@ -85,8 +85,31 @@ def test_paths_stay_relative_to_the_root_from_anywhere(repo, check, tmp_path):
 
 
 def test_ignored_folders_and_fixtures_are_checked_only_when_named(repo, check):
+    repo.commit("Start")
     repo.write({".gitignore": "build/\n", "build/notes/SKILL.md": BROKEN, "tests/notes/SKILL.md": BROKEN})
     assert (check().codes, check("build/notes", "tests/notes").codes) == ([], ["missing-file"] * 2)
+
+
+def test_a_file_that_git_ignores_is_not_part_of_the_skill(repo, check):
+    secret = "TOKEN=ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    repo.write({NOTES: skill_md("notes"), "skills/notes/.env": secret})
+    assert check().codes == ["secret"]
+    repo.write({".gitignore": ".env\n"})
+    assert check().codes == []
+
+
+def test_a_skill_at_the_root_owns_only_the_files_that_it_names(repo, check):
+    repo.write({"SKILL.md": skill_md("any", "Read FORMS.md.\n"), "FORMS.md": LINK, "site/index.md": LINK})
+    assert check().only["path"] == "FORMS.md"
+
+
+def test_staged_fix_follows_a_rename_that_is_not_yet_committed(repo, staged):
+    caller = skill_md("caller", "Use the `notes` skill and [its page](../notes/SKILL.md).\n")
+    repo.commit("Add", {NOTES: skill_md("notes"), "skills/caller/SKILL.md": caller})
+    repo.move("skills/notes", "skills/memos")
+    assert staged({"skills/memos/SKILL.md": skill_md("memos")}, "--fix").findings == []
+    assert repo.read("skills/caller/SKILL.md") == caller.replace("notes", "memos")
+    assert staged().code == 0
 
 
 def test_a_plain_folder_gets_the_checks_that_need_no_history(check, tmp_path):

@@ -40,6 +40,8 @@ def with_fields(*lines):
         (GOOD.replace("\n", "\r"), "bad-encoding", 1, "CR"),
         (with_fields("metadata:", "\tauthor: me"), "invalid-yaml", 5, "tab"),
         (header("name: notes", 'description: "Never closed'), "invalid-yaml", 3, "YAML"),
+        (header("name:\xa0notes", "description: Ok"), "invalid-yaml", 2, "non-breaking space"),
+        (header("name:notes", "description: Ok"), "invalid-yaml", 2, "a space after"),
         (header("- name", "- description"), "invalid-yaml", 2, "key: value"),
         (header("name: notes", "description: a\x07b"), "invalid-yaml", 3, "U+0007"),
         (with_fields("name: notes"), "duplicate-key", 4, "line 2"),
