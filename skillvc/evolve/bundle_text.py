@@ -48,10 +48,12 @@ class BundleText:
     def find(self, path: str, quotation: str) -> Quote | None:
         """Verify a quotation, however its lines are wrapped. A wrong path is put right."""
         wanted = " ".join(quotation.split())
-        if len(wanted) >= _LEAST_QUOTE:
-            for name in sorted(self.texts, key=lambda name: name != path):
-                if wanted in " ".join(self.texts[name].split()):
-                    return Quote(name, quotation.strip())
+        for name in sorted(self.texts, key=lambda name: name != path) if wanted else ():
+            text = self.texts[name]
+            # A few characters occur anywhere, so a short quotation must be a whole line.
+            lines = [" ".join(line.split()) for line in text.split("\n")]
+            if wanted in (" ".join(text.split()) if len(wanted) >= _LEAST_QUOTE else lines):
+                return Quote(name, quotation.strip())
         return None
 
     def show(self, room: int, focus: Iterable[Quote] = ()) -> str:

@@ -217,6 +217,18 @@ def test_the_loop_gets_one_change_and_feedback_over_all_candidates(skill):
     assert "doubt" not in {request.stage for request in model.requests}
 
 
+def test_a_short_quotation_counts_only_as_a_whole_line(skill):
+    workspace = Workspace.open(skill.path)
+    text = BundleText(workspace.tree, workspace.select("a"))
+
+    assert [bool(text.find("SKILL.md", words)) for words in ("# A", "two", "", "Retry  three\ntimes")] == [
+        True,
+        False,
+        False,
+        True,
+    ]
+
+
 def test_an_echo_is_text_that_a_fix_removed_or_a_revert_took_back(skill):
     workspace = Workspace.open(skill.path)
     texts = BundleText(workspace.tree, workspace.select("a")).texts
