@@ -7,7 +7,7 @@ Four copies are 6,196 runs. Without --quick it also takes forty, which need 6 GB
 
 import json
 import re
-import subprocess
+import shlex
 import sys
 import tarfile
 import tempfile
@@ -16,7 +16,7 @@ from pathlib import Path
 from measure import SKILLVC, Measurement, data_folder, measure, verdict
 
 POOL_RUNS = 1549
-ISSUE = re.compile(rb"(__[a-z-]+-\d+)")
+ISSUE_END = re.compile(rb"(__[a-z-]+-\d+)")
 PARSE = """
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.json"):
@@ -27,27 +27,28 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.json"):
 def add_copies(source: Path, folder: Path, copies: range) -> None:
     """Give each copy its own issue ids, or its runs would be left out as duplicates."""
     for path in source.rglob("*.json"):
-        name, data = path.relative_to(source).as_posix().encode(), path.read_bytes()
+        # JSON cannot hold a NUL, so it marks the places.
+        name = ISSUE_END.sub(b"\\1\0", path.relative_to(source).as_posix().encode())
+        data = ISSUE_END.sub(b"\\1\0", path.read_bytes())
         for copy in copies:
-            renumbered = rb"\g<1>%02d" % copy
-            target = folder / str(copy) / ISSUE.sub(renumbered, name).decode()
+            target = folder / str(copy) / name.replace(b"\0", b"%02d" % copy).decode()
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(ISSUE.sub(renumbered, data))
+            target.write_bytes(data.replace(b"\0", b"%02d" % copy))
 
 
-def compare(folder: Path, copies: int, runs: int) -> tuple[Measurement, Measurement]:
-    command = [*SKILLVC, "rules", "learn", "runs", "--offline", "--no-store", "--json"]
-    learned = json.loads(subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout)
+def time_learning(folder: Path, copies: int, runs: int) -> Measurement:
+    command = shlex.join([*SKILLVC, "rules", "learn", "runs", "--offline", "--no-store", "--json"])
+    result = measure(["sh", "-c", f"exec {command} > learned.json"], folder, runs)
+    learned = json.loads((folder / "learned.json").read_text())
     if (learned["trajectories"], learned["without_outcome"]) != (copies * POOL_RUNS, 0):
         sys.exit(f"read {learned['trajectories']} runs, {learned['without_outcome']} without an outcome")
-    parsing, learning = (
-        measure([sys.executable, "-c", PARSE, "runs"], folder, runs),
-        measure(command, folder, runs),
-    )
-    for label, result in (("json.loads", parsing), ("rules learn", learning)):
-        figures = f"{result.wall:6.1f} s wall {result.cpu:6.1f} s CPU {result.megabytes:6.0f} MB"
-        print(f"{copies * POOL_RUNS:6,} runs  {label:12} {figures}", flush=True)
-    return parsing, learning
+    return shown("rules learn", copies, result)
+
+
+def shown(label: str, copies: int, result: Measurement) -> Measurement:
+    figures = f"{result.wall:6.1f} s wall {result.cpu:6.1f} s CPU {result.megabytes:6.0f} MB"
+    print(f"{copies * POOL_RUNS:6,} runs  {label:12} {figures}", flush=True)
+    return result
 
 
 def main() -> None:
@@ -56,12 +57,13 @@ def main() -> None:
         with tarfile.open(data_folder() / "trajectories/pool.tar.xz") as archive:
             archive.extractall(folder, filter="data")
         add_copies(folder / "pool", folder / "runs", range(4))
-        parsing, small = compare(folder, 4, runs=3)
+        parsing = shown("json.loads", 4, measure([sys.executable, "-c", PARSE, "runs"], folder, runs=2))
+        small = time_learning(folder, 4, runs=2)
         verdict("learning / parsing, CPU", small.cpu / parsing.cpu, "<= 5", small.cpu <= 5 * parsing.cpu)
         verdict("peak memory, MB", small.megabytes, "< 1024", small.megabytes < 1024)
         if "--quick" not in sys.argv:
             add_copies(folder / "pool", folder / "runs", range(4, 40))
-            _, large = compare(folder, 40, runs=1)
+            large = time_learning(folder, 40, runs=1)
             verdict("ten times the runs, CPU", large.cpu / small.cpu, "<= 10", large.cpu <= 10 * small.cpu)
 
 

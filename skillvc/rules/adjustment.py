@@ -56,7 +56,7 @@ class Adjustment:
         if given:
             others = np.column_stack([self._residual(other) for other in given])
             x, y = (v - others @ np.linalg.lstsq(others, v, rcond=None)[0] for v in (x, y))
-        weights, scores = np.bincount(self._issue, x * x), np.bincount(self._issue, x * y)
+        weights, scores = (np.bincount(self._issue, x * other).astype(float) for other in (x, y))
         weights[list(left_out)] = scores[list(left_out)] = 0
         runs, issues = len(x), len(weights)
         freedom = runs - self._rank - 1 - len(given)

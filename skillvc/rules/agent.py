@@ -135,7 +135,6 @@ def _configuration(agent: Agent) -> dict[str, Any]:
         raise SkillvcError(
             "agent-missing", "`rules run` needs mini-swe-agent 2.", "Install skillvc with its `agent` extra."
         ) from error
-    from yaml import YAMLError
 
     name, connection = agent.model, {}
     if agent.api_base:
@@ -153,7 +152,7 @@ def _configuration(agent: Agent) -> dict[str, Any]:
     try:
         base = get_config_from_spec(builtin_config_dir / "benchmarks" / "swebench.yaml")
         return dict(recursive_merge(base, ours, *map(get_config_from_spec, agent.settings)))
-    except (OSError, ValueError, AttributeError, YAMLError) as error:
+    except Exception as error:  # it is read with PyYAML, which is not our dependency
         raise SkillvcError(
             "bad-agent-config",
             f"--agent-config: {one_line(str(error), 200)}.",

@@ -23,7 +23,7 @@ def cluster(
     if len(uses) < 2:
         return [list(candidates)] if candidates else [], cutoff or USUAL_CUTOFF
     upper = np.triu_indices(len(uses), 1)
-    phi = np.corrcoef([pool.truth(predicate) for predicate in uses])[upper]
+    phi = np.asarray(np.corrcoef([pool.truth(predicate) for predicate in uses]))[upper]
     counts = np.array(list(uses.values()))
     cutoff = cutoff or find_cutoff(phi, np.outer(counts, counts)[upper])
     tree = linkage(np.clip(1 - phi, 0, 2), "complete")

@@ -31,10 +31,10 @@ def measure(predicate: Predicate, runs: Sequence[Trajectory], *, with_submission
 
 def count_pool(reading: Reading) -> dict[str, Any]:
     runs = reading.trajectories
-    passed, failed = ({run.issue for run in runs if run.passed is outcome} for outcome in (True, False))
+    passed, failed = ({run.issue_key for run in runs if run.passed is outcome} for outcome in (True, False))
     return {
         "trajectories": len(runs),
-        "issues": len({run.issue for run in runs}),
+        "issues": len({run.issue_key for run in runs}),
         "repositories": len({run.repository for run in runs}),
         "mixed_issues": len(passed & failed),
         "resolved": sum(run.passed is True for run in runs),

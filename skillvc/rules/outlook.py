@@ -69,7 +69,7 @@ def why_nothing(
 ) -> str:
     if not runs:
         return "No run has an outcome. Name the folder that holds the reports too, or pass --outcomes."
-    if len({(run.issue, run.passed) for run in runs}) == len({run.issue for run in runs}):
+    if len({(run.issue_key, run.passed) for run in runs}) == len({run.issue_key for run in runs}):
         return "No issue has both a passed and a failed run. Add more attempts at the same issues."
     if not repositories:
         return "The paper pairs a failure only with a stronger model's pass, and there is none. Drop --paper."

@@ -40,7 +40,7 @@ def make_pairs(pool: Pool, *, paper: bool, most: int | None = None) -> list[Pair
     rates = [passes[maker] / runs[maker] for maker in makers]
     by_issue = defaultdict(list)
     for index, run in enumerate(pool.runs):
-        by_issue[run.repository, run.issue].append(index)
+        by_issue[run.issue_key].append(index)
 
     ranked: dict[str, list[list[Pair]]] = defaultdict(list)
     for (repository, _), members in sorted(by_issue.items()):

@@ -34,7 +34,7 @@ class Pool:
         self.runs = runs
         self.with_submissions = with_submissions
         self.passed: Truth = np.array([bool(run.passed) for run in runs], dtype=bool)
-        self.issue = codes(run.issue for run in runs)
+        self.issue = codes(run.issue_key for run in runs)
         self._marks: dict[Selector, Marks] = {}
 
     def __len__(self) -> int:

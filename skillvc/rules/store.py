@@ -51,7 +51,7 @@ def _entry(finding: Finding, engine: str, cited: list[Run]) -> Entry:
 
 def _verification(rule: Rule, learned: Learned, pool_id: str) -> Run:
     """Record the test itself. New figures then make a new version of the entry."""
-    runs, issues = len(learned.runs), len({run.issue for run in learned.runs})
+    runs, issues = len(learned.runs), len({run.issue_key for run in learned.runs})
     figures = [None if value is None else round(value, 6) for value in (rule.gain, rule.adjusted["q"])]
     return Run(
         kind=VERIFICATION_KIND,

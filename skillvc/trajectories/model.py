@@ -41,6 +41,11 @@ class Trajectory:
     digest: str = ""  # of the content, so a copy in another place is the same run
 
     @property
+    def issue_key(self) -> tuple[str, str]:
+        """Two repositories can each have an issue called 1."""
+        return self.repository, self.issue
+
+    @property
     def outcome(self) -> str:
         return {True: "passed", False: "failed", None: "outcome unknown"}[self.passed]
 

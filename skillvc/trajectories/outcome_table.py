@@ -106,7 +106,7 @@ def _fits(row: Row, run: Trajectory) -> bool:
         ours, theirs = f"/{run.location}", f"/{row.file}"
         name = basename(run.location).partition(".")[0]
         return row.file in (run.session, run.issue, name) or ours.endswith(theirs) or theirs.endswith(ours)
-    in_setup = not row.setup or f"/{row.setup}/" in f"/{run.setup}/"
+    in_setup = not row.setup or f"/{row.setup}/".lower() in f"/{run.setup}/".lower()
     return in_setup and (not row.model or basename(row.model).lower() == basename(run.model).lower())
 
 

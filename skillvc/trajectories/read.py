@@ -29,12 +29,13 @@ def read_trajectories(
 ) -> Reading:
     """Read every run once. Without `with_text`, only the steps' commands and targets stay in memory."""
     rows = read_table(outcomes) if outcomes else []
+    table = outcomes.resolve().as_posix() if outcomes else ""
     notices: list[Notice] = []
     runs: list[Trajectory] = []
     reports: list[Report] = []
     trials: dict[str, list[Trial]] = defaultdict(list)
     for location, stream in open_files(paths, notices):
-        if outcomes and basename(location) == outcomes.name:
+        if f"/{table}".endswith(f"/{location}"):
             continue
         for found in read_file(location, stream, notices):
             if isinstance(found, Trajectory):
@@ -57,6 +58,7 @@ def read_trajectories(
     runs = _without_copies(runs, conflicts, notices)
     for run in runs:
         _settle(run, stated.get(run.digest), run.digest in conflicts, notices)
+    _name_repositories(runs)
     _split_setups(runs, only_with_repeats=False)
     return Reading(runs, notices)
 
@@ -69,7 +71,7 @@ def _identified(run: Trajectory) -> Trajectory:
         run.issue = basename(parent(run.location))
     stem = _EXTENSIONS.sub("", name)
     run.issue = run.issue or (run.session or basename(parent(run.location)) if stem == "trajectory" else stem)
-    parts = [run.issue, run.model, run.session, run.setup]
+    parts = [run.repository, run.issue, run.model, run.session, run.setup]
     for step in run.steps:
         parts += (step.command, step.target, step.output, step.thought)
     run.digest = hashlib.sha256("\0".join(parts).encode("utf-8", "replace")).hexdigest()[:ID_LENGTH]
@@ -172,7 +174,13 @@ def _settle(run: Trajectory, stated: set[bool] | None, is_conflict: bool, notice
         run.passed = None
     if run.passed is None:
         notices.append(Notice("conflicting-outcome" if is_conflict else "no-outcome", run.location))
-    if not run.repository:
+
+
+def _name_repositories(runs: list[Trajectory]) -> None:
+    """Take a missing repository from another run of the issue, or else from the issue's id."""
+    named = {run.issue: run.repository for run in runs if run.repository}
+    for run in runs:
         is_session_id = run.format != "skillvc" and run.session and run.session in run.issue
         numbered = None if is_session_id else _NUMBERED_ISSUE.fullmatch(run.issue)
-        run.repository = numbered.group(1) or numbered.group(2) if numbered else UNKNOWN_REPOSITORY
+        derived = numbered.group(1) or numbered.group(2) if numbered else UNKNOWN_REPOSITORY
+        run.repository = run.repository or named.get(run.issue) or derived

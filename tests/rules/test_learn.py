@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 
 from skillvc.bank.records import Entry, Run
 from skillvc.history.workspace import Workspace
 from tests.rules.pools import HELPS, make_rows, write_pool
+from tests.support.models import run_with_handoff
 from tests.support.repos import run_skillvc, skill_md
 
 BLAME = 'command("git blame")'
@@ -71,6 +73,14 @@ def test_a_pool_that_cannot_give_rules_is_explained(rules, tmp_path, rows, reaso
     path = write_pool(tmp_path / "runs.jsonl", rows)
     assert reason in rules("learn", path).stdout
     assert rules("test", "edit", path, "--json").json["gain"] is None
+
+
+def test_issues_with_one_number_in_two_repositories_are_two_issues(rules, tmp_path):
+    rows = [
+        row | dict(zip(("repository", "issue"), row["issue"].split("-"), strict=True)) for row in make_rows()
+    ]
+    renamed = rules("test", BLAME, write_pool(tmp_path / "renamed.jsonl", rows), "--json").json
+    assert renamed == rules("test", BLAME, write_pool(tmp_path / "runs.jsonl"), "--json").json
 
 
 def test_too_few_issues_keep_no_rule(rules, pool_file):
@@ -141,3 +151,29 @@ def test_a_rule_reaches_a_commit_with_honest_evidence_and_leads_back_to_its_runs
     assert habit["evidence_note"] in " ".join(shown.split())
     assert f"Skillvc-Experience: EXP-1 {habit['id']}" in shown and f"+- {habit['text']}" in shown
     assert "runs.jsonl:" in repo.skillvc("bank", "show", habit["id"]).stdout
+
+
+def test_a_model_can_select_a_rule_and_the_commit_still_states_its_evidence(rules, repo, pool_file, tmp_path):
+    repo.commit("Add a skill", {"skills/debug/SKILL.md": skill_md("debug", "# Debug\n\nFix the bug.\n")})
+    kept = rules("learn", pool_file, "--paper", "--json", cwd=repo.path).json["rules"]
+    [habit] = [rule for rule in kept if "tree" in rule["predicate"]]
+    change = {"path": "SKILL.md", "quote": "Fix the bug.", "fault": "No survey.", "change": "Add one."}
+    patch = {"path": "SKILL.md", "old": "Fix the bug.", "new": "Run `tree`. Fix the bug."}
+
+    def script(text):
+        stage = text.split("\n")[0].rpartition(" ")[2]
+        if stage == "select":
+            label = re.search(rf"^(E\d+) .*{re.escape(habit['text'])}", text, re.MULTILINE)[1]
+            return {"selected": [{"id": label, "guidance": "Survey first."}]}
+        return {
+            "read": {"items": []},
+            "fuse": {"edits": [change | {"provenance": ["EXP-1"], "harm": "misleads"}]},
+            "rewrite": {"edits": [{"id": "C1", "title": "Survey", "patches": [patch], "outside_facts": []}]},
+            "attribute": {"verdicts": [{"id": "C1", "reason": "It does.", "realised": True}]},
+            "doubt": {"verdicts": [{"id": "C1", "reason": "It fits.", "merge": True}]},
+        }[stage]
+
+    result, _ = run_with_handoff(repo, "propose", "debug", "--json", script=script, folder=tmp_path / "asked")
+    message = repo.git("log", "-1", "--format=%B", result.json["proposals"][0]["commit"])
+    assert "does not show that it helps" in " ".join(message.split())
+    assert f"Skillvc-Experience: EXP-1 {habit['id']}" in message

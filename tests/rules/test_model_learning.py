@@ -138,8 +138,7 @@ def test_a_model_that_gives_nothing_usable_is_an_error(pool_file):
 def test_hand_off_takes_four_rounds_and_shows_no_secret(rules, repo, tmp_path):
     token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
     rows = [
-        row | {"steps": [*row["steps"], f"login {token} {row['id']}", f"pytest test_{row['id']}.py"]}
-        for row in make_rows()
+        row | {"steps": [*row["steps"], f"KEY={token} pytest test_{row['id']}.py"]} for row in make_rows()
     ]
     path, folder, asked = write_pool(tmp_path / "runs.jsonl", rows), tmp_path / "requests", []
 

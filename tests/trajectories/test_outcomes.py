@@ -119,6 +119,12 @@ def test_a_table_overrides_a_report_but_never_guesses_the_setup(pool, tmp_path):
     assert outcomes(pool / "red", table=table) == ("?F", {"conflicting-outcome"})
 
 
+def test_a_table_hides_no_report_of_the_same_name(pool, tmp_path):
+    write(pool / "red/results.json", report(["a-1"], ["a-2"]))
+    table = write(pool / "results.json", {"blue": {"a-1": False, "a-2": True}})
+    assert outcomes(pool, table=table) == ("FPPF", set())
+
+
 def test_a_table_gives_a_session_its_issue(tmp_path):
     write(tmp_path / "logs/abc.jsonl", logs.claude_code())
     table = tmp_path / "logs/table.csv"

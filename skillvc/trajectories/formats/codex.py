@@ -19,7 +19,7 @@ def read(records: list[Json]) -> Trajectory:
     payloads = [(record, record["payload"]) for record in records if isinstance(record.get("payload"), dict)]
     by_type: dict[str, list[Json]] = defaultdict(list)
     for record, payload in payloads:
-        by_type[payload.get("type") or record.get("type")].append(payload)
+        by_type[str(payload.get("type") or record.get("type"))].append(payload)
     meta, context, prompt = (
         next(iter(by_type[name]), {}) for name in ("session_meta", "turn_context", "user_message")
     )

@@ -82,7 +82,7 @@ def read_evaluation(document: Json) -> Trajectory:
 
 def _event_step(event: Json, result: Json) -> Step:
     return tool_step(
-        _TOOL_OF_ACTION.get(event["action"], event["action"]),
+        _TOOL_OF_ACTION.get(event["action"]) or event["action"],
         event.get("args"),
         text_of(result.get("content")),
         dig(result, "extras", "metadata", "exit_code"),
