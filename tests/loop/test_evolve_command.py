@@ -14,8 +14,7 @@ from tests.support.models import model_command, run_with_handoff
 
 EVOLVE = ("evolve", "sorter", "--suite", "tasks.jsonl", "--agent-command", AGENT_COMMAND)
 PLUG_IN = """
-from skillvc.evolve.evolvers.base import Evolver, SelfProposal
-from skillvc.evolve.items import SelfItem
+from skillvc.api import Evolver, SelfItem, SelfProposal
 
 class Stubborn(Evolver):
     def propose(self, iteration, rollouts):
