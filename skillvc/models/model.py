@@ -119,7 +119,7 @@ class Model:
         return ModelUnusable(
             "model-replies-unusable",
             f"{self.name} gave no usable reply ({self.failures[0] if self.failures else 'none was sound'}).",
-            f"No refused reply was stored. {remedy}",
+            f"Nothing that was refused is stored. {remedy}",
         )
 
     @property

@@ -63,6 +63,11 @@ def first(key, **fields):
     return lambda reply: reply[key][0].update(fields)
 
 
+def extra(key, like=0, **fields):
+    """Add a changed copy of one of the reply's items."""
+    return lambda reply: reply[key].append({**reply[key][like], **fields})
+
+
 def test_every_level_cites_the_one_below_and_events_hold_exact_lines(history):
     run = Run(history)
     run.assert_grounded()
@@ -145,8 +150,8 @@ def test_a_revert_turns_advice_into_a_warning_until_it_is_applied_again(history)
 
 def test_a_reverted_change_cannot_support_advice(history):
     history.git("revert", "--no-edit", "HEAD")
-    run = Run(history, {"patterns": lambda reply: reply["entries"][1].update(avoid=False)})
-    assert [entry.scope for entry in run.entries()] == ["skills/git-commit"]
+    run = Run(history, {"patterns": extra("entries", like=1, avoid=False)})
+    assert [entry.details["avoid"] for entry in run.entries()] == [False, True]
     assert "REVERTED" in run.model.failures[0]
 
 
@@ -212,8 +217,8 @@ def test_insights_can_wait_for_a_later_run(history):
     ],
 )
 def test_an_unsound_event_is_dropped_and_the_rest_kept(history, fields, fault):
-    run = Run(history, {"events": first("events", **fields)})
-    assert [event.operation for event in run.events] == ["Did this: Fix git-review"]
+    run = Run(history, {"events": extra("events", **fields)})
+    assert sorted(event.operation[10:] for event in run.events) == ["Fix git-commit", "Fix git-review"]
     assert fault in run.model.failures[0]
 
 
@@ -229,9 +234,14 @@ def test_an_unsound_event_is_dropped_and_the_rest_kept(history, fields, fault):
     ],
 )
 def test_an_unsound_pattern_is_dropped_and_the_rest_kept(history, fields, fault):
-    run = Run(history, {"patterns": first("entries", **fields)})
-    assert [entry.scope for entry in run.entries()] == ["skills/git-review"]
+    run = Run(history, {"patterns": extra("entries", **{"content": "An unsound lesson.", **fields})})
+    assert [entry.content.startswith("A scripted") for entry in run.entries()] == [True, True]
     assert fault in run.model.failures[0]
+
+
+def test_nothing_is_kept_of_a_reply_that_is_half_unsound(history):
+    run = Run(history, {"events": first("events", hunks=["H99"])})
+    assert (run.events, run.result.updates_left) == ([], 2)
 
 
 def test_a_domain_insight_needs_two_skills(history):

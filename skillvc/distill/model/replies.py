@@ -39,6 +39,7 @@ def each_item(items: Sequence[Any], read: Callable[[Any], T], skip_faulty: bool 
                 values.append(value)
         except BadReply as fault:
             faults.append(f"item {number}: {fault}")
-    if faults and not (skip_faulty and values):
+    # When half of a reply is unsound, the items that pass the checks cannot be trusted either.
+    if faults and not (skip_faulty and len(values) > len(faults)):
         raise BadReply("; ".join(faults))
     return values
