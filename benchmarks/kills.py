@@ -19,7 +19,7 @@ from pathlib import Path
 
 from scale_corpus import build_repository
 
-from skillvc.bank.records import RECORD_TYPES, Decision, Record
+from skillvc.bank.records import RECORD_TYPES, Decision, Proposal, Record
 from skillvc.bank.segments import to_json
 from skillvc.bank.store import Bank
 from skillvc.git.repository import Repo
@@ -70,15 +70,21 @@ def state(scene: Path) -> dict[str, object]:
         "status": run(scene / "clone", "git", "status", "--porcelain"),
         "branches": run(scene / "clone", "git", "branch", "--list"),
     }
+    clone = Repo.open(scene / "clone")
     for place in ("clone", "origin.git"):
         bank = Bank(Repo.open(scene / place))
         for kind in RECORD_TYPES:
-            found[f"{place} {kind.folder()}"] = sorted(map(_timeless, bank.stream(kind)))
+            found[f"{place} {kind.folder()}"] = sorted(
+                _timeless(record, clone) for record in bank.stream(kind)
+            )
     return found
 
 
-def _timeless(record: Record) -> str:
+def _timeless(record: Record, repo: Repo) -> str:
     values = to_json(record) | {"details": {**record.details, "time": 0}}
+    if isinstance(record, Proposal):  # its commit's id hashes the time
+        commit = repo.objects.commit(record.details["commit"])
+        values["details"]["commit"] = [commit.tree, commit.parents, commit.message]
     return json.dumps(
         values | {"id": "", "time": 0} if isinstance(record, Decision) else values, sort_keys=True
     )

@@ -58,16 +58,20 @@ def search_bank(
 def _ask(bank: Bank, question: Callable[[sqlite3.Connection], _T]) -> _T:
     key = make_id(__version__, bank.folder_id(Entry), bank.folder_id(Decision))
     path = bank.repo.cache_dir / INDEX_FOLDER / f"{key}.sqlite"
-    with (
-        suppress(sqlite3.Error, ValueError, TypeError),  # a missing or damaged cache is built again
-        closing(sqlite3.connect(f"{path.as_uri()}?immutable=1&mode=ro", uri=True)) as index,
-    ):
-        return question(index)
+    with suppress(sqlite3.Error, ValueError, TypeError):  # a missing or damaged cache is built again
+        return _ask_file(path, question)
+    entries = active_entries(bank)
+    if entries:
+        with suppress(OSError, sqlite3.Error):
+            _save(entries, path)
+            return _ask_file(path, question)
     with closing(sqlite3.connect(":memory:")) as index:
-        _fill(index, active_entries(bank))
-        if bank.tip:
-            with suppress(OSError, sqlite3.Error):
-                _save(index, path)
+        _fill(index, entries)
+        return question(index)
+
+
+def _ask_file(path: Path, question: Callable[[sqlite3.Connection], _T]) -> _T:
+    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1&mode=ro", uri=True)) as index:
         return question(index)
 
 
@@ -92,12 +96,12 @@ def _fill(index: sqlite3.Connection, entries: list[Entry]) -> None:
     index.commit()
 
 
-def _save(index: sqlite3.Connection, path: Path) -> None:
+def _save(entries: list[Entry], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     for old in path.parent.iterdir():
         old.unlink(missing_ok=True)
     draft = path.with_suffix(f".{os.urandom(4).hex()}.tmp")
-    with closing(sqlite3.connect(draft)) as copy:
-        copy.execute("PRAGMA journal_mode = OFF")
-        index.backup(copy)
+    with closing(sqlite3.connect(draft)) as index:
+        index.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+        _fill(index, entries)
     draft.replace(path)

@@ -1,19 +1,20 @@
 """Taking a source's entries into the bank, marked with where they are from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from skillvc.bank.entries import Revision, active_entries
 from skillvc.bank.records import LEVELS, OFFLINE, Entry, Record, SharedEvent, SharedUpdate, Update
 from skillvc.core.secrets import redact
+from skillvc.distill.sources.refresh import Summary
 from skillvc.history.sources.precedents import Diffs
 from skillvc.history.workspace import Workspace
 
 _R = TypeVar("_R", bound=Record)
 
 
-def adopt_entries(revision: Revision, name: str, copy: Workspace, domains: Mapping[str, str]) -> list[Entry]:
+def adopt_entries(revision: Revision, name: str, copy: Workspace, summary: Summary) -> list[Entry]:
     """Put the source's standing entries, and retire those that it no longer has."""
     copied = _copied_commits(copy)
     new_ids: dict[str, str] = {}
@@ -28,7 +29,12 @@ def adopt_entries(revision: Revision, name: str, copy: Workspace, domains: Mappi
         # What the source learned from its own sources is for those to supply.
         if not evidence or entry.source or is_copy:
             continue
-        if stored := revision.put(_as_foreign(entry, name, evidence, domains.get(entry.scope, ""))):
+        foreign = _as_foreign(entry, name, evidence, summary.domains.get(entry.scope, ""))
+        if summary.has_bank:  # it may have been written with no redaction at all
+            foreign = replace(
+                foreign, content=redact(entry.content), applicability=redact(entry.applicability)
+            )
+        if stored := revision.put(foreign):
             new_ids[entry.id] = stored.id
             adopted.append(stored)
     # A teammate's model may have distilled entries that this copy never had.
@@ -47,13 +53,10 @@ def shared_diffs(name: str, copy: Workspace, entries: list[Entry]) -> Iterator[R
 
 def _as_foreign(entry: Entry, name: str, evidence: tuple[str, ...], domain: str) -> Entry:
     is_of_a_skill = entry.level in ("pattern", "skill-insight")
-    # A published bank may have been written with no redaction at all.
     return replace(
         entry,
         source=name,
         scope=f"{name}:{entry.scope}" if is_of_a_skill else entry.scope,
-        content=redact(entry.content),
-        applicability=redact(entry.applicability),
         evidence=evidence,
         commits=tuple(f"{name}@{commit}" for commit in entry.commits if "@" not in commit),
         supersedes=(),

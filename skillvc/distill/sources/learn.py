@@ -95,7 +95,7 @@ def _store(
 
     for job, summary in due:
         copy, before = summary.workspace(job.copy), latest.get(job.name)
-        entries = adopt_entries(revision, job.name, copy, summary.domains)
+        entries = adopt_entries(revision, job.name, copy, summary)
         source = sources[job.name] = _source_record(job, summary, before, len(entries), sharing.get(job.name))
         records: list[Record] = [source]
         if source.details["shares_diffs"]:

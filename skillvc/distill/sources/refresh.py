@@ -1,6 +1,7 @@
 """The work on one source. It needs nothing but the source's copy, so it can run in any process or machine."""
 
-from dataclasses import asdict, dataclass, field
+import gc
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,7 +54,7 @@ class Summary:
             return None
 
     def save(self, copy: Path) -> None:
-        write_cache(copy / SUMMARY_FILE, asdict(self))
+        write_cache(copy / SUMMARY_FILE, vars(self))
 
     def workspace(self, copy: Path) -> Workspace:
         workspace = Workspace(open_copy(copy), self.head)
@@ -71,6 +72,7 @@ class Outcome(NamedTuple):
 
 def refresh(job: Job) -> Outcome:
     """Fetch, mine and distil. A failure is returned, so that one source never stops the others."""
+    gc.collect()  # the last source's object stores are in cycles, and hold its packs and trees
     try:
         return _refresh_or_start_again(job)
     except SkillvcError as error:
