@@ -7,7 +7,7 @@ from skillvc.bank.records import Decision, Proposal
 from skillvc.core.text import decode
 from skillvc.git.commits import commits_touching
 from skillvc.git.objects import MissingObject
-from skillvc.git.trailers import PROPOSAL, trailer_values
+from skillvc.git.trailers import PROPOSAL, REVIEW, trailer_values
 from skillvc.git.values import Commit
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.branches import Branch
@@ -46,7 +46,10 @@ def find_landings(
             continue
         # The commit's own time lets every clone derive the same record.
         reason = commit.subject if action == REVERT else ""
-        last = decide(action, record.id, last or standing, reason, {"commit": commit.id}, commit.time)
+        partial = {"partial": bool(trailer_values(commit.message, REVIEW))} if action == ACCEPT else {}
+        last = decide(
+            action, record.id, last or standing, reason, {"commit": commit.id, **partial}, commit.time
+        )
         found.append(last)
         landed = commit.id
     return found

@@ -260,7 +260,7 @@ def test_a_hook_that_refuses_changes_nothing_and_is_quoted(repo, name):
     hook(repo, name, f"echo tidied >> {MANIFEST}; echo 'Not on a Friday'; exit 1")
     assert "Not on a Friday" in str(refused(repo, view))
     assert states(repo) == ["open"]
-    repo.skillvc("accept", view.id, "--no-verify")
+    accept(workspace(repo), view.id, verify=False)
     assert states(repo) == ["accepted"]
 
 

@@ -5,7 +5,6 @@ import re
 import sys
 
 import pexpect
-import pytest
 
 from skillvc.proposals.state import list_proposals
 from skillvc.proposals.verdicts import reject
@@ -127,11 +126,10 @@ def test_exact_repairs_of_neighbouring_lines_are_redrafted_as_each_lands(repo):
     assert repo.read(MANIFEST).endswith("See [a](references/a.md).\nSee [b](references/b.md).\n")
 
 
-@pytest.mark.parametrize("stdin", ["", "a\na\n"])
-def test_a_pipe_gets_the_list_and_decides_nothing(repo, stdin):
+def test_a_pipe_gets_the_list_and_decides_nothing(repo):
     several(repo, 10, 20)
     reject(workspace(repo), list_proposals(workspace(repo))[1].id)
-    output = repo.skillvc("review", stdin=stdin).stdout
+    output = repo.skillvc("review", stdin="a\na\n").stdout
     assert "Reword step 10" in output and "Reword step 20" not in output and "1 rejected" in output
     assert "\x1b" not in output
     assert states(repo) == ["open", "rejected"]

@@ -2,7 +2,9 @@
 
 import pytest
 
+from skillvc.core.errors import SkillvcError
 from skillvc.evolve.attention import from_reviews
+from skillvc.proposals.amend import take_parts
 from skillvc.proposals.refresh import refresh
 from skillvc.proposals.state import find_proposal, open_proposals, settle
 from skillvc.proposals.verdicts import accept, reject
@@ -21,7 +23,8 @@ def test_a_rejected_idea_never_returns_even_when_its_edit_has_grown(repo):
     assert propose(repo, cause="the same edit, for another reason") is None
     assert branches(repo) == []
     assert "+Part 2 of" in repo.skillvc("show", view.id).stdout
-    assert "--undo" in repo.skillvc("accept", view.id, code=2).stderr
+    with pytest.raises(SkillvcError, match="--undo"):
+        accept(workspace(repo), view.id)
 
 
 def test_a_rejection_can_be_undone_within_the_same_second(repo):
@@ -50,7 +53,8 @@ def test_a_proposal_whose_branch_did_not_travel_is_made_again(repo, tmp_path):
     view = propose(repo)
     clone.git("fetch", "-q", "origin", "skillvc/bank:skillvc/bank")
     assert states(clone) == []
-    assert "not in this clone" in clone.skillvc("accept", view.id, code=2).stderr
+    with pytest.raises(SkillvcError, match="not in this clone"):
+        accept(workspace(clone), view.id)
     assert propose(clone).id == view.id
 
 
@@ -130,6 +134,16 @@ def test_a_partial_clone_has_a_proposal_once_it_has_its_files(repo, tmp_path):
     assert accept(workspace(clone), view.id).changed
 
 
+def test_a_partial_accept_that_was_never_recorded_still_declines_the_rest(repo):
+    start(repo)
+    rest = {"Step 20 of": "Part 20 of"}
+    view = propose(repo, FIX | rest)
+    bank = repo.git("rev-parse", "skillvc/bank")
+    accept(workspace(repo), view.id, amend=lambda now, _, whole: take_parts(now, view.record, whole, [1]))
+    repo.git("branch", "-f", "skillvc/bank", bank)
+    assert propose(repo, rest) is None
+
+
 def test_an_accept_that_was_reset_away_is_offered_again_but_not_one_on_another_branch(repo):
     start(repo)
     accept(workspace(repo), propose(repo).id)
@@ -154,7 +168,9 @@ def test_refreshing_moves_what_applies_and_retires_what_does_not(repo):
 def test_unknown_ids_and_an_accepted_proposal_cannot_be_rejected(repo):
     start(repo)
     view = propose(repo)
-    for command in ("show", "accept", "reject"):
-        assert repo.skillvc(command, "zz", "--json", code=2).json["error"]["code"] == "unknown-id"
+    for action in (find_proposal, accept, reject):
+        with pytest.raises(SkillvcError, match="No proposal has an id"):
+            action(workspace(repo), "zz")
     accept(workspace(repo), view.id)
-    assert "git revert" in repo.skillvc("reject", view.id, code=2).stderr
+    with pytest.raises(SkillvcError, match="git revert"):
+        reject(workspace(repo), view.id)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from skillvc.evolve.offline import draft_repairs
 from skillvc.git.values import Commit
@@ -18,7 +18,8 @@ OUTCOMES: tuple[Outcome, ...] = ("confirmed", "fixed_another_way", "contradicted
 _DAY = 86_400
 
 
-class Settled(NamedTuple):
+@dataclass(frozen=True)
+class Settled:
     ending: Ending
     index: int
     commit: Commit

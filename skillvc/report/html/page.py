@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from importlib.resources import files
 from itertools import islice
 from typing import NamedTuple
@@ -64,7 +64,7 @@ def render(workspace: Workspace) -> Page:
             rules=rules,
         )
     )
-    parts = {
+    parts: dict[str, Sized] = {
         "skills": skills,
         "entries": entries,
         "proposals": proposals,
