@@ -10,7 +10,7 @@ from skillvc.checks.moves import follow
 from skillvc.checks.past import Fate, Past
 from skillvc.checks.scope import Scope, ancestors
 from skillvc.checks.steps import PENDING
-from skillvc.checks.wording import is_historical
+from skillvc.checks.wording import is_historical, is_style_advice
 from skillvc.core.paths import basename, join, parent
 from skillvc.core.text import decode, encode
 
@@ -25,7 +25,6 @@ _BEFORE_SKILL = re.compile(
 _SLASH_COMMAND = re.compile(r"(?:^|[\s`(\"'*])[/$]$")
 _SKILLS_FOLDER = re.compile(r"(?<![\w-])skills/$")
 _NAMESPACE = re.compile(r"(?<![\w-])([\w-]+):$")
-_NAMING_ADVICE = re.compile(r"✅|❌|(?i:\b(?:good|bad)\W{0,2}:)")
 
 
 class RetiredNames:
@@ -62,11 +61,7 @@ class RetiredNames:
             and is_bare
             and document.line(document.line_number(start)).strip() in self._leftovers(name)
         )
-        if (
-            not (is_call or is_leftover)
-            or _NAMING_ADVICE.search(before)
-            or is_historical(document, start, end)
-        ):
+        if not (is_call or is_leftover) or is_style_advice(before) or is_historical(document, start, end):
             return None
         fate = self._fate(name)
         if fate.now is None:

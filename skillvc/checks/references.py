@@ -169,10 +169,10 @@ def _check_runnable(scope: Scope, document: Document, mention: Mention, target: 
     if block.kind == "code":
         is_run = block.language in SHELLS or (not block.language and mention.written.startswith("./"))
     else:
-        has_arguments = re.match(r"\"? +[-\"<$]", after)
-        is_run = span is not None and bool(
-            has_arguments or re.search(r"(?i)\b(?:run|execute):? `\./$", before + mention.written[:2])
+        is_told = re.search(r"(?i)\b(?:run|execute):? `$", before) and re.search(
+            r"^\./|\.sh$", mention.written
         )
+        is_run = span is not None and bool(is_told or re.match(r"\"? +[-\"<$]", after))
     if not is_run or "chmod" in document.text or not _modes_are_known(scope):
         return None
     return document.finding(

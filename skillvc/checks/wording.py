@@ -5,10 +5,8 @@ import re
 from skillvc.checks.documents import Document
 
 SHELLS = frozenset({"bash", "sh", "shell", "zsh", "console"})
-_EXAMPLE = re.compile(
-    r"(?i)\be\.g\.|\bexamples?\b[:,]|\bfor (?:example|instance)\b|\bsuch as\b|\blike\W*$"
-    r"|✅|❌|\b(?:good|bad)\W{0,2}:"
-)
+_EXAMPLE = re.compile(r"(?i)\be\.g\.|\bexamples?\b[:,]|\bfor (?:example|instance)\b|\bsuch as\b|\blike\W*$")
+_VERDICT = re.compile(r"(?i)✅|❌|\b(?:good|bad)\W{0,2}:")
 _PLACEHOLDER = re.compile(
     r"(?i:(?<![a-z])(?:foo|bar|baz|xxx+|xyz|my|your|some|filename|path/to|yyyy)(?![a-z]))"
     r"|(?:^|/)(?:[a-zA-Z]|file\d?|(?:\w+[-_])?name|topic|example|NN+\w*)\.\w+$"
@@ -33,7 +31,11 @@ _HISTORICAL = re.compile(
 
 def is_example(document: Document, start: int, end: int) -> bool:
     before, _ = _sentence(document, start, end)
-    return bool(_EXAMPLE.search(re.split(r"(?i)\bsee\b", before)[-1]))
+    return is_style_advice(before) or bool(_EXAMPLE.search(re.split(r"(?i)(?<!`)\bsee\b", before)[-1]))
+
+
+def is_style_advice(before: str) -> bool:
+    return bool(_VERDICT.search(before))
 
 
 def is_placeholder(path: str) -> bool:

@@ -116,6 +116,14 @@ def test_deleting_a_skill_warns_wherever_it_is_still_named(repo, staged):
     assert set(result.codes) == {"deleted-skill"}
 
 
+@pytest.mark.parametrize(
+    "line", ["Bad: `See doc/a.md`", "Name it well, e.g. doc/a.md", "It replaces doc/a.md."]
+)
+def test_an_example_or_a_memory_may_use_a_retired_path(repo, staged, line):
+    repo.commit("Add", {NOTES: skill_md("notes", line + "\n"), "skills/notes/doc/a.md": GUIDE})
+    assert staged({"skills/notes/doc/a.md": None}).findings == []
+
+
 def test_using_a_retired_path_cites_the_commit_that_retired_it(repo, staged):
     repo.commit("Add", {NOTES: skill_md("notes"), "skills/notes/doc/a.md": GUIDE})
     removal = repo.commit("Drop the guide", {"skills/notes/doc/a.md": None})
