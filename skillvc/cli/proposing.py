@@ -32,6 +32,7 @@ def proposed_json(result: Proposed, pushed: Sequence[Pushed], model: "Model | No
     return {
         "proposals": [view.to_json() | outcomes.get(view.id, {}) for view in result.proposals],
         "dropped": [{"title": title, "reason": reason} for title, reason in result.dropped],
+        "updates_left": result.updates_left,
         "spent": model.spending.to_json() if model else None,
     }
 
@@ -96,5 +97,8 @@ def _print_what_is_left(request: Request, result: Proposed) -> None:
         for each in result.findings
         if each.bundle in paths and each.severity != "note" and not each.fixable
     ]
+    if result.updates_left:
+        left = plural(result.updates_left, "update")
+        say(f"The model has not read {left} of the history; `skillvc distill --all` reads them.", dim=True)
     if manual:
         say(f"`skillvc check` reports {plural(len(manual), 'fault')} with no exact repair.")

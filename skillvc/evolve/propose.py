@@ -52,6 +52,7 @@ class Proposed:
     dropped: list[tuple[str, str]] = field(default_factory=list)  # titles, each with the objection to it
     findings: list[Finding] = field(default_factory=list)
     entries: int = 0
+    updates_left: int = 0  # what the model has not read of the history
 
 
 def propose(workspace: Workspace, request: Request, model: "Model | None" = None) -> Proposed:
@@ -114,7 +115,8 @@ def _model_drafts(workspace: Workspace, request: Request, model: "Model", result
         ),
     )
     if request.use_experience:
-        distill_with_model(workspace, model, focus=[bundle.path for bundle in request.for_model])
+        distilled = distill_with_model(workspace, model, focus=[bundle.path for bundle in request.for_model])
+        result.updates_left = distilled.updates_left
         library = Library.of(workspace)
         feedback = review_feedback(workspace)
         options = replace(
