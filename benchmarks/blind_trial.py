@@ -1,7 +1,7 @@
 """Sheets for a blind judge of model proposals, events and entries, and the score of the judge's labels.
 
-FOLDER holds, for each repository, the clones `NAME/control` and `NAME/bank`. Run `skillvc propose` on the same
-skills in both, with one hand-off folder, first in `control` with --no-experience. Then:
+FOLDER holds, for each repository, the clones `NAME/control` and `NAME/bank`. Run `skillvc propose` on the
+same skills in both, with one hand-off folder, first in `control` with --no-experience. Then:
 
     python benchmarks/blind_trial.py sheets FOLDER    # writes FOLDER/judge/*.md
     python benchmarks/blind_trial.py score FOLDER     # reads FOLDER/judge/*.json
@@ -45,7 +45,8 @@ def describe(bank, record):
     if isinstance(record, Entry):
         return f"{record.level}: {record.content}\nApplies when: {record.applicability}"
     message = bank.all(Update)[record.update].message[:1200]
-    return f"Operation: {record.operation}\nIntent: {record.intent}\nCommit message:\n{message}\nDiff:\n{record.diff}"
+    labels = f"Operation: {record.operation}\nIntent: {record.intent}"
+    return f"{labels}\nCommit message:\n{message}\nDiff:\n{record.diff}"
 
 
 def faithfulness_sheet(repository):

@@ -60,7 +60,7 @@ class Repository:
         return {"proposals": [view.to_json() for view in propose(workspace, request).proposals]}
 
     def proposals(self) -> Document:
-        """As `review --list`."""
+        """As `review --list`, but only the open ones."""
         return {"proposals": [view.to_json() for view in open_proposals(self._workspace())]}
 
     def accept(self, proposal: str) -> Document:
