@@ -24,7 +24,7 @@ _BUILD_TOOLS = {
 _INTERPRETERS = {"python", "ipython", "node", "ruby", "perl", "php", "bash", "sh", "tsx", "ts-node"}
 _INSTALLERS = {"pip", "conda", "mamba", "apt", "apt-get"}
 _SHORT_OPTIONS = re.compile(r"-([A-Za-z]{1,4})\d*")
-_ONE_DASH_WORDS = {"-name", "-type", "-path", "-exec", "-not", "-run", "-size", "-race"}
+_ONE_DASH_WORDS = {"-name", "-type", "-path", "-exec", "-not", "-run", "-size", "-race", "-ba"}
 _MOST_TERMS, _LONGEST_TERM = 12, 60
 
 
