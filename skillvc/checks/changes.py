@@ -28,7 +28,9 @@ def check_change(scope: Scope, tree: GitTree, past: Past, also_from: Sequence[st
     findings = [finding for finding in settle(scope, findings) if finding.severity != "note"]
     for base in (past.head, *also_from):
         findings = _introduced(scope, tree, past, base, findings) if findings else []
-    return settle(scope, [*findings, *(() if also_from else check_undoing(scope, past, changes))])
+    if not also_from and not (past.repo.git_dir / "REVERT_HEAD").exists():
+        findings += check_undoing(scope, past, changes)
+    return settle(scope, findings)
 
 
 def _bears_on_lists(scope: Scope, change: RawChange) -> bool:

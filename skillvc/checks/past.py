@@ -52,8 +52,11 @@ class Past:
 
     @cached_property
     def commits(self) -> list[str]:
+        return self.latest(self._depth)
+
+    def latest(self, count: int) -> list[str]:
         """Newest first, without merges."""
-        arguments = ("rev-list", "--no-merges", f"--max-count={self._depth}", self.head, "--")
+        arguments = ("rev-list", "--no-merges", f"--max-count={count}", self.head, "--")
         return self.repo.git(*arguments, env=OFFLINE, check=False).text.split()
 
     @cached_property
@@ -103,10 +106,7 @@ class Past:
 
     def until(self, commit: str, tree: GitTree) -> "Past":
         """Give the past as it was at `commit`, whose files are `tree`."""
-        earlier = Past(self.repo, commit, tree, self._settings, self._depth)
-        if commit == self.head:
-            earlier.commits = self.commits
-        return earlier
+        return Past(self.repo, commit, tree, self._settings, self._depth)
 
     def changes_to(self, tree: GitTree, commit: str) -> list[RawChange]:
         if (commit, tree.tree_id) not in self._changes:
@@ -136,7 +136,8 @@ class Past:
         for row in rows:
             if not is_installed(row.path):
                 known[row.commit].append(row.path)
-        answer = {self.head: []} | {commit: known[commit] for commit in self.commits if known[commit]}
+        answer: dict[str, list[str]] = {self.head: []}
+        answer |= {commit: known[commit] for commit in self.commits if known[commit]}
         if is_complete and self.commits and not self.repo.shallow_boundary:
             write_cache(last_file, answer)
             if unread:

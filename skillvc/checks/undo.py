@@ -10,7 +10,7 @@ from skillvc.checks.findings import Finding
 from skillvc.checks.past import Past, RawChange
 from skillvc.checks.scope import Scope
 from skillvc.core.ids import short
-from skillvc.core.text import decode, one_line
+from skillvc.core.text import decode, encode, one_line
 from skillvc.git.objects import MissingObject, ObjectStore
 from skillvc.git.values import Commit
 
@@ -36,11 +36,12 @@ def check_undoing(scope: Scope, past: Past, changes: Sequence[RawChange]) -> Ite
     }
     if not current:
         return
+    commits = past.latest(COMMITS_SEARCHED)
     earlier = defaultdict(list)
-    for row in past.raw_changes(past.commits[:COMMITS_SEARCHED], "--", *current)[0]:
+    for row in past.raw_changes(commits, "--", *current)[0]:
         earlier[row.path].append(row)
     # An old copy among many changed files is an overwrite, even where what it undoes was not called a fix.
-    overwritten = set(past.commits[_FRESH_COMMITS:]) if len(changes) >= _BULK_FILES else set()
+    overwritten = set(commits[_FRESH_COMMITS:]) if len(changes) >= _BULK_FILES else set()
     for path, rows in earlier.items():
         document = scope.document(path)
         if not document or document.is_record or scope.is_generated(document):
@@ -54,6 +55,8 @@ def check_undoing(scope: Scope, past: Past, changes: Sequence[RawChange]) -> Ite
 def _undone(objects: ObjectStore, change: RawChange, rows: list[RawChange]) -> tuple[Commit, set[str]] | None:
     """Give the latest commit that `change` undoes, with the lines that come back."""
     before, after = _lines(objects, change.old_blob), _lines(objects, change.new_blob)
+    # An old version that lacks every added line's longest word need not be split into lines.
+    marks = {encode(max(line.split(), key=len)) for line in after - before}
     for row in rows:
         commit = objects.commit(row.commit)
         is_old_copy = row.old_blob == change.new_blob != row.new_blob
@@ -61,6 +64,8 @@ def _undone(objects: ObjectStore, change: RawChange, rows: list[RawChange]) -> t
             continue
         if not (change.old_blob and row.new_blob) and not _REVERT.search(commit.subject):
             continue  # a whole file that returns was moved back, or restored on purpose
+        if not is_old_copy and not _holds_any(objects, row.old_blob, marks):
+            continue
         was, became = _lines(objects, row.old_blob), _lines(objects, row.new_blob)
         taken, given = was - became, (became - was) & before
         returned, lost = (taken - before) & after, given - after
@@ -68,6 +73,11 @@ def _undone(objects: ObjectStore, change: RawChange, rows: list[RawChange]) -> t
         if is_reversed and (returned or (is_old_copy and lost)):
             return commit, returned
     return None
+
+
+def _holds_any(objects: ObjectStore, blob_id: str, words: set[bytes]) -> bool:
+    data = objects.blob(blob_id) if objects.size(blob_id) <= MAX_FILE_BYTES else b""
+    return any(word in data for word in words)
 
 
 def _is_fix(commit: Commit) -> bool:

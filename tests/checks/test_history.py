@@ -154,6 +154,12 @@ def test_a_bulk_copy_warns_of_any_change_that_it_overwrites(repo, staged):
     assert staged({f"skills/notes/{name}.md": name for name in NAMES}).codes == ["undoes-fix"]
 
 
+def test_git_revert_is_deliberate(repo, check):
+    repo.commit("Add", {NOTES: WRONG})
+    repo.git("revert", "--no-commit", repo.commit("Fix the flag", {NOTES: RIGHT}))
+    assert check("--staged").findings == []
+
+
 def test_rewording_a_fixed_line_is_not_undoing_it(repo, staged):
     repo.commit("Add", {NOTES: WRONG})
     repo.commit("Fix the flag", {NOTES: RIGHT})
