@@ -254,5 +254,6 @@ def test_formulas_with_no_program_to_compute_them_are_an_error_and_not_a_failure
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
-def test_formulas_are_computed_before_they_are_compared(sheet_task):
+def test_formulas_on_both_sides_are_computed_before_they_are_compared(sheet_task):
+    Path(sheet_task.details["answers"]["output.xlsx"]).write_bytes(workbook("=3+0.14", DAY, None, "x"))
     assert sheet_grade(sheet_task, workbook("=PI()", DAY, None, "x")).score == 1

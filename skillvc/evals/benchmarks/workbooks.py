@@ -75,20 +75,26 @@ def _fault(shell: Shell, output: bytes | None, answer: Path, ranges: Ranges) -> 
 
     cells = list(_cells(reference, ranges))
     wrong = _differences(reference, result, cells)
-    # A library writes formulas without their values, and only a spreadsheet program can fill them in.
-    written = _open(output, values=False)
-    formulas = {cell for cell in cells if _at(written, cell).data_type == "f"}
-    uncomputed = any(
-        _at(result, cell).data_type == "n" and _at(result, cell).value is None for cell in formulas
-    )
-    if (wrong or uncomputed) and formulas.issuperset(wrong):
+    pending = _uncomputed(result, output, cells, set(wrong))
+    if pending and pending.issuperset(wrong):
         result = _open(_recalculated(shell, output)) or result
         wrong = _differences(reference, result, cells)
+        if wrong and _uncomputed(reference, read_input(answer), wrong, set()).issuperset(wrong):
+            reference = _open(_recalculated(shell, read_input(answer))) or reference
+            wrong = _differences(reference, result, wrong)
     if not wrong:
         return ""
-    first = next((cell for cell in wrong if cell not in formulas), wrong[0])
+    first = next((cell for cell in wrong if cell not in pending), wrong[0])
     given, wanted = _at(result, first), _at(reference, first)
     return f"{first[0]}!{given.coordinate} is {given.value!r}, not {wanted.value!r}"
+
+
+def _uncomputed(values: Any, data: bytes, cells: list[Cell], wrong: set[Cell]) -> set[Cell]:
+    """Find the formulas that a library wrote without their values: it leaves nothing there, or a zero."""
+    numeric = ((cell, _at(values, cell).value) for cell in cells if _at(values, cell).data_type == "n")
+    blank = [cell for cell, value in numeric if value is None or (value == 0 and cell in wrong)]
+    written = _open(data, values=False) if blank else None
+    return {cell for cell in blank if _at(written, cell).data_type == "f"}
 
 
 def _at(workbook: Any, cell: Cell) -> Any:
