@@ -11,8 +11,8 @@ from skillvc.bank.entries import active_entries
 from skillvc.core.errors import SkillvcError
 from skillvc.evolve.evolvers.base import Evolver, SelfProposal
 from skillvc.evolve.items import SelfItem
-from skillvc.evolve.offline import find_faults
-from skillvc.evolve.propose import Request, propose
+from skillvc.evolve.propose.offline import find_faults
+from skillvc.evolve.propose.run import Request, propose
 from skillvc.git.repository import Repo
 from skillvc.history.mine import mine
 from skillvc.history.timeline import Timeline

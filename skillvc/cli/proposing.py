@@ -9,7 +9,7 @@ from skillvc.cli.output import say
 from skillvc.cli.proposals import print_proposals
 from skillvc.core.ids import short
 from skillvc.core.text import one_line, plural
-from skillvc.evolve.propose import Proposed, Request
+from skillvc.evolve.propose.run import Proposed, Request
 from skillvc.history.mine import MineResult
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.push import Pushed

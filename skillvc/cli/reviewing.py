@@ -16,7 +16,7 @@ from skillvc.cli.proposals import print_case, print_part, print_tree, print_word
 from skillvc.core.errors import SkillvcError
 from skillvc.core.files import read_input, write_atomically
 from skillvc.core.ids import short
-from skillvc.evolve.offline import draft_repairs, with_experience
+from skillvc.evolve.propose.offline import draft_repairs, with_experience
 from skillvc.git.repository import Repo
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.amend import split_parts, take_edited, take_parts

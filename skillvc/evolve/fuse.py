@@ -5,9 +5,8 @@ from functools import partial
 from typing import Any
 
 from skillvc.evolve.bundle_text import BundleText
-from skillvc.evolve.items import HARMS, Candidate, Options, Selected, SelfItem
+from skillvc.evolve.items import HARMS, MOST_ITEMS, Candidate, Options, Selected, SelfItem
 from skillvc.evolve.material import sections, show_experience, show_rejections, show_self_items
-from skillvc.evolve.reading import MOST_ITEMS
 from skillvc.models import schemas
 from skillvc.models.model import Model
 from skillvc.models.prompts import estimate_tokens, load_prompt

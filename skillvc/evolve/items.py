@@ -8,6 +8,7 @@ from skillvc.bank.records import Entry
 from skillvc.evolve.attention import INITIAL
 
 SELECTION_BUDGET = 5  # the paper's K
+MOST_ITEMS = 8  # suggestions or candidates, where no edit budget is set
 HARMS = ("breaks-task", "misleads", "minor")  # the worst first
 
 

@@ -7,9 +7,9 @@ import pytest
 from skillvc.bank.records import Entry
 from skillvc.evolve.bundle_text import BundleText
 from skillvc.evolve.echoes import find_echoes
-from skillvc.evolve.improve import Evidence, improve
 from skillvc.evolve.items import Options, Precedent, SelfItem
 from skillvc.evolve.library import Library
+from skillvc.evolve.propose.improve import Evidence, improve
 from skillvc.evolve.revise import revise
 from skillvc.history.workspace import Workspace
 from tests.support.models import ScriptedModel, run_with_handoff

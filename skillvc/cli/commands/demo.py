@@ -8,7 +8,7 @@ import click
 
 from skillvc.cli.output import emit_json, json_option, say
 from skillvc.cli.proposing import print_outcome, proposed_json
-from skillvc.evolve.propose import Request, propose
+from skillvc.evolve.propose.run import Request, propose
 from skillvc.history.example import build_example
 from skillvc.history.mine import mine
 from skillvc.history.workspace import Workspace

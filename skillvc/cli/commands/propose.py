@@ -13,7 +13,7 @@ from skillvc.cli.mining import mine_with_progress
 from skillvc.cli.output import emit_json, json_option, say, warn
 from skillvc.cli.proposing import print_outcome, proposed_json
 from skillvc.core.text import plural
-from skillvc.evolve.propose import EDIT_BUDGET, LINE_BUDGET, Proposed, Request, propose, recently_changed
+from skillvc.evolve.propose.run import EDIT_BUDGET, LINE_BUDGET, Proposed, Request, propose, recently_changed
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.push import push_proposals
 
@@ -122,7 +122,7 @@ def _run(
 def _with_runs(request: Request, paths: tuple[Path, ...], outcomes: Path | None) -> Request:
     if not paths:
         return request
-    from skillvc.evolve.improve import telling_runs
+    from skillvc.evolve.propose.improve import telling_runs
     from skillvc.trajectories.read import read_trajectories
 
     reading = read_trajectories(paths, outcomes)

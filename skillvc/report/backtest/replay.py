@@ -15,7 +15,7 @@ from skillvc.checks.scope import Scope
 from skillvc.checks.steps import is_manifest
 from skillvc.core.errors import SkillvcError
 from skillvc.core.settings import SETTINGS_NAMES
-from skillvc.evolve.offline import find_faults
+from skillvc.evolve.propose.offline import find_faults
 from skillvc.git.objects import MissingObject
 from skillvc.git.renames import pair_files
 from skillvc.git.values import Commit, TreeChange

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any, Literal
 
-from skillvc.evolve.offline import draft_repairs
+from skillvc.evolve.propose.offline import draft_repairs
 from skillvc.git.values import Commit
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.draft import Draft

@@ -5,14 +5,13 @@ from functools import partial
 from typing import Any
 
 from skillvc.evolve.bundle_text import BundleText
-from skillvc.evolve.items import HARMS, Options, SelfItem
+from skillvc.evolve.items import HARMS, MOST_ITEMS, Options, SelfItem
 from skillvc.evolve.material import sections, show_rejections
 from skillvc.models import schemas
 from skillvc.models.model import Model
 from skillvc.models.prompts import estimate_tokens, fence, load_prompt
 from skillvc.models.questions import BadReply, Question
 
-MOST_ITEMS = 8
 _FIELDS = {
     "path": schemas.text(200),
     "quote": schemas.text(400),

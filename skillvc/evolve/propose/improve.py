@@ -10,7 +10,7 @@ from skillvc.core.text import decode, one_line
 from skillvc.evolve.bundle_text import BundleText
 from skillvc.evolve.items import Options, SelfItem
 from skillvc.evolve.library import Library
-from skillvc.evolve.reading import Reader
+from skillvc.evolve.propose.reading import Reader
 from skillvc.evolve.revise import Outcome, combine, realise
 from skillvc.evolve.rewrite import Rewritten
 from skillvc.evolve.select import select_experience

@@ -12,7 +12,7 @@ from skillvc.core.text import one_line
 from skillvc.distill.offline.run import distill_offline
 from skillvc.evolve.attention import from_reviews, review_feedback
 from skillvc.evolve.items import HARMS, Options
-from skillvc.evolve.offline import draft_repairs, find_faults, with_experience
+from skillvc.evolve.propose.offline import draft_repairs, find_faults, with_experience
 from skillvc.history.scan import scan
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.draft import Draft
@@ -91,7 +91,7 @@ def _exact_drafts(workspace: Workspace, request: Request, findings: Sequence[Fin
         entries = active_entries(workspace.bank)
         drafts = [with_experience(draft, entries) for draft in drafts]
     if request.rules:
-        from skillvc.evolve.adoption import draft_rule
+        from skillvc.evolve.propose.adoption import draft_rule
 
         drafts += [
             draft_rule(workspace, bundle, rule) for bundle in request.bundles for rule in request.rules
@@ -101,8 +101,8 @@ def _exact_drafts(workspace: Workspace, request: Request, findings: Sequence[Fin
 
 def _model_drafts(workspace: Workspace, request: Request, model: "Model", result: Proposed) -> list[Draft]:
     from skillvc.distill.model.run import distill_with_model
-    from skillvc.evolve.improve import Evidence, improve
     from skillvc.evolve.library import Library
+    from skillvc.evolve.propose.improve import Evidence, improve
 
     _foresee(workspace, request, model)
     library, options = (

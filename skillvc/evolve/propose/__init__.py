@@ -1,0 +1,1 @@
+"""The `propose` job: exact repairs, verified rules and a model's ideas, each as a draft."""
