@@ -27,7 +27,7 @@ def read(document: Json) -> Trajectory:
         agent="mini-swe-agent",
         model=text_of(dig(document, "info", "config", "model", "model_name")),
         issue=text_of(document.get("instance_id")),
-        task=_DESCRIPTION.sub("", task, count=1).strip(),
+        task=_DESCRIPTION.split(task, maxsplit=1)[-1].strip(),
         patch=text_of(dig(document, "info", "submission")),
         steps=_called_steps(messages) if is_v2 else _fenced_steps(messages),
     )
