@@ -13,7 +13,7 @@ from skillvc.git.commits import is_abandoned, is_ancestor
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.branches import branch_name
 from skillvc.proposals.decisions import REOPEN, decide
-from skillvc.proposals.draft import NOT_RUN, Draft, Passage
+from skillvc.proposals.draft import ADOPTED_RULE, NOT_RUN, Draft, Passage
 from skillvc.proposals.edit import changed_lines, edits_between, fingerprint, unified_diff
 from skillvc.proposals.message import Message
 from skillvc.proposals.state import ProposalView, open_proposals, settle
@@ -73,6 +73,7 @@ def retire_outdated(
         for view in open_proposals(workspace)
         if view.id not in current
         and view.record.engine == OFFLINE
+        and view.record.details.get("kind") != ADOPTED_RULE
         and unchecked.isdisjoint(view.record.skills)
         and has_been_passed(workspace, view)
     ]

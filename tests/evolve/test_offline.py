@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from skillvc.bank.records import Entry
+from skillvc.history.workspace import Workspace
 from tests.support.repos import GitRepo, run_skillvc, skill_md
 
 
@@ -84,6 +86,18 @@ def test_an_earlier_repair_of_the_same_kind_is_credited(repo):
     [entry] = repo.skillvc("bank", "list", "--json").json["entries"]
     assert ("Skillvc-Experience", f"EXP-1 {entry['id']}") in trailers(repo, proposal["commit"])
     assert ("Skillvc-Source", repo.head) in trailers(repo, proposal["commit"])
+
+
+def test_a_proposed_rule_stays_open_when_other_work_is_committed(repo):
+    repo.commit("Add", {"skills/a/SKILL.md": skill_md("a")})
+    rule = Entry(level="rule", key="k", content="Run the tests first.", applicability="Always.")
+    Workspace.open(repo.path).bank.add([rule], "Add a rule")
+    [proposal] = repo.skillvc("propose", "--rule", rule.id, "--json").json["proposals"]
+    repo.commit("Other work", {"README.md": "Skills.\n"})
+
+    repo.skillvc("propose")
+
+    assert repo.skillvc("show", proposal["id"], "--json").json["state"] == "open"
 
 
 def test_a_dry_run_commits_no_proposal(repo):

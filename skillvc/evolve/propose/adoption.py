@@ -8,7 +8,7 @@ from skillvc.evolve.bundle_text import BundleText
 from skillvc.evolve.patching import Patch, apply_patches
 from skillvc.history.workspace import Workspace
 from skillvc.models.questions import BadReply
-from skillvc.proposals.draft import Draft
+from skillvc.proposals.draft import ADOPTED_RULE, Draft
 from skillvc.skill.bundles import Bundle
 
 _HEADING = "## Rules from agent runs\n\n"
@@ -37,5 +37,5 @@ def draft_rule(workspace: Workspace, bundle: Bundle, prefix: str) -> Draft:
         cause=f"rule:{bundle.path}:{rule.key}",
         files=files,
         experience={"EXP-1": rule.id},
-        kind="rule",
+        kind=ADOPTED_RULE,
     )
