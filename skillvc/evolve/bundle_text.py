@@ -1,12 +1,13 @@
 """A bundle as a model reads it: its text files, fitted to a window, with nothing left out unsaid."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from skillvc.core.paths import basename, join, parent, relative_to
+from skillvc.core.paths import basename, is_inside, join, parent, relative_to
 from skillvc.core.secrets import redact
 from skillvc.core.settings import Settings
 from skillvc.core.text import BOM, decode, is_binary
+from skillvc.evals.versions import EVALS_FOLDER
 from skillvc.evolve.items import Quote
 from skillvc.models.prompts import estimate_tokens, fence, pack, split_text
 from skillvc.skill.bundles import Bundle, bundle_files, find_bundles
@@ -20,6 +21,9 @@ _MAX_NAMES = 80
 _LEAST_QUOTE = 8
 _FRAME_TOKENS = 30
 
+# Tells, by its path within the bundle and its bytes, whether a file holds a suite's answers.
+AnswerTest = Callable[[str, bytes], bool]
+
 
 class Page(NamedTuple):
     path: str
@@ -32,7 +36,8 @@ class Page(NamedTuple):
 
 
 class BundleText:
-    def __init__(self, tree: FileTree, bundle: Bundle) -> None:
+    def __init__(self, tree: FileTree, bundle: Bundle, holds_answers: AnswerTest | None = None) -> None:
+        self._holds_answers = holds_answers
         self.tree = tree
         self.bundle = bundle
         self.manifest = relative_to(bundle.manifest, bundle.path)
@@ -107,12 +112,12 @@ class BundleText:
         mode = self.tree.mode(full)
         if not (mode and mode.is_file) or self.tree.size(full) > _MAX_FILE_BYTES:
             return None
-        if basename(path).lower().startswith(("license", "licence", "changelog")) or path.startswith(
-            "evals/"
-        ):
+        if basename(path).lower().startswith(("license", "licence", "changelog")) or is_in_evals(path):
             return None  # no agent reads these, and a suite's answers must not reach an edit
         data = self.tree.read(full)
-        return None if is_binary(data) else redact(decode(data)).removeprefix(BOM).replace("\r\n", "\n")
+        if is_binary(data) or (self._holds_answers and self._holds_answers(path, data)):
+            return None
+        return redact(decode(data)).removeprefix(BOM).replace("\r\n", "\n")
 
     def _reading_order(self, path: str) -> tuple[bool, bool, str]:
         return path != self.manifest, not path.lower().endswith(".md"), path
@@ -121,3 +126,8 @@ class BundleText:
 def is_hidden(path: str) -> bool:
     """Dot files hold secrets and settings, so a model neither reads nor writes them."""
     return any(name.startswith(".") for name in path.split("/"))
+
+
+def is_in_evals(path: str) -> bool:
+    """The skill's own suite judges a model's edits, so the model neither reads nor writes it."""
+    return is_inside(path.lower(), EVALS_FOLDER)

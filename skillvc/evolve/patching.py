@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skillvc.core.paths import basename, is_inside, join, parent
 from skillvc.core.secrets import find_secrets
 from skillvc.core.text import decode, encode, printable
-from skillvc.evolve.bundle_text import BundleText, is_hidden
+from skillvc.evolve.bundle_text import BundleText, is_hidden, is_in_evals
 from skillvc.git.values import File, Mode
 from skillvc.models.questions import BadReply
 
@@ -55,7 +55,8 @@ def _writable(text: BundleText, written: str) -> str:
     is_foreign = (
         any(is_inside(full, other.path) for other in text.nested) or basename(path).lower() == "skill.md"
     )
-    if not _PLAIN_PATH.fullmatch(path) or is_hidden(path) or is_foreign or not _is_free(text, full):
+    is_off_limits = is_hidden(path) or is_in_evals(path) or is_foreign
+    if not _PLAIN_PATH.fullmatch(path) or is_off_limits or not _is_free(text, full):
         raise BadReply(f"{written!r} is neither a file shown nor a new file inside the skill's folder")
     return path
 

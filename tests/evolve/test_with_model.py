@@ -155,6 +155,8 @@ def test_a_fault_that_cannot_be_quoted_goes_no_further(skill):
         (edit("C1", "", "x", "../b/SKILL.md"), "inside the skill"),
         (edit("C1", "", "x", "/etc/profile"), "inside the skill"),
         (edit("C1", "", "x", ".env"), "inside the skill"),
+        (edit("C1", "", "x", "evals/cases.md"), "inside the skill"),
+        (edit("C1", "", "x", "Evals/cases.md"), "inside the skill"),
         (edit("C1", "", "x", "SKILL.md/x"), "inside the skill"),
         (edit("C1", "", "x", "skill.md"), "inside the skill"),
         (edit("C1", "Protected advice.", "x"), "protected"),
@@ -289,6 +291,19 @@ def test_a_goal_and_a_run_are_named_in_the_trailers(skill, tmp_path):
     assert "Skillvc-Self: SELF-1 goal Be clear" in goal
     run_id = run_.split("Skillvc-Self: SELF-2 run ")[1][:16]
     assert "i-1: failed" in skill.skillvc("bank", "show", run_id).stdout
+
+
+@pytest.mark.parametrize("place", ["cases.jsonl", "Evals/cases.jsonl"])
+def test_a_suite_inside_the_skill_is_kept_from_the_model(skill, tmp_path, place):
+    suite = f"skills/a/{place}"
+    skill.commit("Add a suite", {suite: '{"input": "Name the bird.", "expected": "kestrel"}\n'})
+    seen = []
+    arguments = ["propose", "a", "--no-experience", "--suite", suite, "--agent-command", "echo kestrel"]
+
+    run_with_handoff(skill, *arguments, script=by_stage(script(), seen), folder=tmp_path / "handoff")
+
+    assert {"read", "rewrite", "doubt"} <= dict(seen).keys()
+    assert not [stage for stage, text in seen if "kestrel" in text]
 
 
 def test_a_model_that_only_talks_is_an_error_and_not_a_quiet_run(skill):

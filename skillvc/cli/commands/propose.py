@@ -116,7 +116,8 @@ def _run(
     suite = evaluation.suite(workspace, bundle)
     with evaluation.evaluator(workspace, suite, model, dry_run=request.dry_run) as evaluator:
         measure = partial(validate, workspace, bundle=bundle, evaluator=evaluator, tasks=suite.tasks)
-        return propose(workspace, replace(request, validate=measure), model)
+        request = replace(request, validate=measure, holds_answers=suite.holds_answers)
+        return propose(workspace, request, model)
 
 
 def _with_runs(request: Request, paths: tuple[Path, ...], outcomes: Path | None) -> Request:

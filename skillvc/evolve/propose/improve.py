@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from skillvc.checks.findings import Finding
 from skillvc.core.ids import make_id
 from skillvc.core.text import decode, one_line
-from skillvc.evolve.bundle_text import BundleText
+from skillvc.evolve.bundle_text import AnswerTest, BundleText
 from skillvc.evolve.items import Options, SelfItem
 from skillvc.evolve.library import Library
 from skillvc.evolve.propose.reading import Reader
@@ -41,9 +41,15 @@ class Improvement(NamedTuple):
 
 
 def improve(
-    workspace: Workspace, model: Model, bundle: Bundle, library: Library, evidence: Evidence, options: Options
+    workspace: Workspace,
+    model: Model,
+    bundle: Bundle,
+    library: Library,
+    evidence: Evidence,
+    options: Options,
+    holds_answers: AnswerTest | None = None,
 ) -> Improvement:
-    text = BundleText(workspace.tree, bundle)
+    text = BundleText(workspace.tree, bundle, holds_answers)
     # Neither needs the other, so they share a round.
     first: list[Any] = model.together(
         [

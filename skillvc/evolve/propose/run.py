@@ -21,6 +21,7 @@ from skillvc.proposals.state import ProposalView, list_proposals, settle
 from skillvc.skill.bundles import Bundle
 
 if TYPE_CHECKING:
+    from skillvc.evolve.bundle_text import AnswerTest
     from skillvc.evolve.validation import Validated
     from skillvc.models.model import Model
     from skillvc.trajectories.model import Trajectory
@@ -43,6 +44,7 @@ class Request:
     line_budget: int = LINE_BUDGET
     dry_run: bool = False
     validate: Callable[[Sequence[Draft]], Sequence["Validated"]] | None = None
+    holds_answers: "AnswerTest | None" = None  # of the suite that `validate` runs
 
 
 @dataclass
@@ -134,6 +136,7 @@ def _model_drafts(workspace: Workspace, request: Request, model: "Model", result
                 library,
                 evidence,
                 replace(options, rejections=_rejections(decided, bundle)),
+                request.holds_answers,
             )
             for bundle in request.for_model
         ]
