@@ -202,11 +202,6 @@ def test_domains_from_the_settings_decide_what_is_generalised(history):
     assert [entry.scope for entry in Run(history).entries("domain-insight")] == ["ours"]
 
 
-def test_insights_can_wait_for_a_later_run(history):
-    assert len(Run(history, insights=False).model.requests) == 2
-    assert [request.stage for request in Run(history).model.requests] == ["skill-insights", "domain-insights"]
-
-
 @pytest.mark.parametrize(
     ("fields", "fault"),
     [

@@ -52,13 +52,11 @@ class _Group(NamedTuple):
         return _LABEL_TOKENS + sum(map(_tokens, [*self.items, *(item for _, item in self.known)]))
 
 
-def consolidate(
-    bank: Bank, model: Model, ledger: Ledger, level: Level, items: Sequence[Item], ask: bool = True
-) -> list[Item]:
+def consolidate(bank: Bank, model: Model, ledger: Ledger, level: Level, items: Sequence[Item]) -> list[Item]:
     """Bring one level up to date with `items`, and give its entries as items for the level above."""
     ideas = Ideas(bank, model.name, level, items)
     stage = f"{level}s"
-    waiting = [item for item in items if ask and item.mark not in ledger.marks(stage)]
+    waiting = [item for item in items if item.mark not in ledger.marks(stage)]
     changes = ideas.settle()
     if not model.dry_run:
         bank.add(changes, f"Bring the {stage} of {model.name} in line with the history")

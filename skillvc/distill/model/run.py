@@ -42,12 +42,11 @@ def distill_with_model(
     *,
     focus: Collection[str] = (),
     budget: int | None = DEFAULT_BUDGET,
-    insights: bool = True,
 ) -> ModelResult:
     """Distil mined history. Each level is one hand-off round, and is stored as soon as it ends.
 
     `skills` (paths) limits which updates are read, and `focus` gives some skills half of the budget.
-    `budget` is in tokens of diffs; `None` reads all. Without `insights` it stops after the patterns.
+    `budget` is in tokens of diffs; `None` reads all.
     """
     bank = workspace.bank
     events_before, entries_before = bank.ids(Event), bank.ids(Entry)
@@ -57,10 +56,10 @@ def distill_with_model(
     read_before = len(ledger.marks(UPDATES))
     stopped = ""
     try:
-        _read_updates(workspace, model, ledger, ranked, budget, focus, insights)
+        _read_updates(workspace, model, ledger, ranked, budget, focus)
         if not model.dry_run:
             bank.add(carried_over(workspace, timeline, model.name), "Carry events over to rebased commits")
-        _distil_levels(workspace, model, ledger, timeline, insights)
+        _distil_levels(workspace, model, ledger, timeline)
     except BudgetSpent as error:
         stopped = str(error)
     left = [each for each in ranked if each.mark not in ledger.marks(UPDATES)]
@@ -83,7 +82,6 @@ def _read_updates(
     ranked: Sequence[plan.Candidate],
     budget: int | None,
     focus: Collection[str],
-    insights: bool,
 ) -> None:
     budget = sum(each.tokens for each in ranked) if budget is None else budget
     chosen = plan.choose(ranked, ledger, budget, focus)
@@ -92,7 +90,7 @@ def _read_updates(
     if model.spending.limit is not None:
         chosen = plan.first_within(chosen, model.spending.limit // _SHARE_OF_LIMIT_FOR_DIFFS)
     tokens = sum(each.tokens for each in chosen)
-    for stage, (prompt, reply) in list(_LATER_STAGES.items())[: (3 if insights else 1) * bool(chosen)]:
+    for stage, (prompt, reply) in _LATER_STAGES.items() if chosen else ():
         calls = 1 + int(tokens * prompt) // _TOKENS_PER_CALL
         model.foresee(stage, calls, int(tokens * prompt) + calls * _INSTRUCTION_TOKENS, int(tokens * reply))
 
@@ -103,13 +101,10 @@ def _read_updates(
         workspace.bank.add([*events, *notes], f"Read {plural(len(read), 'update')} with {model.name}")
 
 
-def _distil_levels(
-    workspace: Workspace, model: Model, ledger: Ledger, timeline: Timeline, insights: bool
-) -> None:
+def _distil_levels(workspace: Workspace, model: Model, ledger: Ledger, timeline: Timeline) -> None:
     bank = workspace.bank
     patterns = consolidate(bank, model, ledger, "pattern", event_items(workspace, timeline, model.name))
-    # Even when no insight is asked for, the stored ones must follow their patterns.
-    by_skill = consolidate(bank, model, ledger, "skill-insight", patterns, ask=insights)
+    by_skill = consolidate(bank, model, ledger, "skill-insight", patterns)
     assigned = assign_domains(workspace)
     domains = {i.skill: assigned.get(i.skill) or infer_domain(basename(i.skill), "") for i in by_skill}
-    consolidate(bank, model, ledger, "domain-insight", in_domains(by_skill, domains), ask=insights)
+    consolidate(bank, model, ledger, "domain-insight", in_domains(by_skill, domains))
