@@ -24,6 +24,12 @@ def warn(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
+def show_count(label: str, done: int, total: int) -> None:
+    """Rewrite one line of progress on a terminal's stderr, and wipe it at the end."""
+    line = f"{label} {done:,} of {total:,}"
+    click.echo(f"\r{' ' * len(line)}\r" if done == total else f"\r{line}", nl=False, err=True)
+
+
 def styled(text: str, **style: Any) -> str:
     """Make text safe and colour it, for a line that is built from parts and given to `click.echo`."""
     return click.style(printable(text), **style) if style else printable(text)

@@ -1,13 +1,12 @@
 """Printing proposals: the list, one proposal with its word diff, and trees of evidence."""
 
-import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 
 from skillvc.cli.layout import Piece, say_message, say_pieces, say_wrapped, uses_colour
 from skillvc.cli.output import say
 from skillvc.core.ids import short
-from skillvc.core.text import one_line, plural
+from skillvc.core.text import day, one_line, plural
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.amend import Part
 from skillvc.proposals.edit import FileEdit
@@ -93,12 +92,11 @@ def print_tree(node: Node, indent: str = "", *, detailed: bool = True) -> None:
 
 def _print_node(node: Node, indent: str) -> None:
     kind = "" if node.kind in ("line", "self") else node.kind
-    day = time.strftime("%Y-%m-%d", time.gmtime(node.time)) if node.kind == "commit" and node.time else ""
     pieces: list[Piece] = [
         (node.tag, {"fg": "cyan"}),
         (kind, {}),
         (node.id if node.kind == "line" else short(node.id), {"fg": "yellow"}),
-        (day, {"dim": True}),
+        (day(node.time) if node.kind == "commit" and node.time else "", {"dim": True}),
     ]
     spaced = [(f"{text} ", style) for text, style in pieces if text]
     say_pieces([*spaced, (f" {one_line(node.summary, 600)}", {})], indent, indent + "    ")

@@ -2,10 +2,13 @@
 
 import re
 import textwrap
+import time
+from collections.abc import Sequence
 
 BOM = "\ufeff"
 _BINARY_PROBE_BYTES = 8000  # as far as git looks for a NUL
 _MESSAGE_WIDTH = 72
+_LATEST_MOMENT = 2**37  # a commit may claim any date, and the C library refuses far ones
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 # Control, bidirectional and tag characters, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile(
@@ -69,6 +72,21 @@ def wrap(text: str, indent: str = "") -> str:
 
 def plural(count: int, noun: str, plural_form: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural_form or noun + 's'}"
+
+
+def abridged(items: Sequence[str], most: int) -> list[str]:
+    """Give the first `most` items, and then one that counts the rest."""
+    return [*items[:most], *([f"and {len(items) - most} more"] if items[most:] else [])]
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """Name the first `most` items in a sentence, and count the rest."""
+    return " ".join([", ".join(items[:most]), *abridged(items, most)[most:]])
+
+
+def day(moment: float) -> str:
+    """Write seconds since the epoch as a date, in UTC."""
+    return time.strftime("%Y-%m-%d", time.gmtime(min(max(moment, 0), _LATEST_MOMENT)))
 
 
 def _spell_out(match: re.Match[str]) -> str:

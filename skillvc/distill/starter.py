@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from skillvc.bank.records import Entry, Level
+from skillvc.bank.store import Bank
 
 SOURCE = "starter"
 ENGINE = "model-labelled"
@@ -14,6 +15,11 @@ ENGINE = "model-labelled"
 def starter_entries() -> list[Entry]:
     """List the patterns, then the insights. They are never stored in a repository's bank."""
     return list(_load())
+
+
+def citable_entries(bank: Bank) -> dict[str, Entry]:
+    """Give all that a proposal can cite, by id: the starter entries and the bank's own."""
+    return {entry.id: entry for entry in _load()} | bank.all(Entry)
 
 
 @cache

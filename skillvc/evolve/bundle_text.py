@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillvc.core.paths import basename, is_inside, join, parent, relative_to
 from skillvc.core.secrets import redact
 from skillvc.core.settings import Settings
-from skillvc.core.text import BOM, decode, is_binary
+from skillvc.core.text import BOM, abridged, decode, is_binary
 from skillvc.evals.versions import EVALS_FOLDER
 from skillvc.evolve.items import Quote
 from skillvc.models.prompts import estimate_tokens, fence, pack, split_text
@@ -103,8 +103,9 @@ class BundleText:
         others = [path for path in self._names if path not in shown]
         blocks = [f"# The skill in {self.bundle.path}", *(fence(page.label, page.text) for page in pages)]
         if others:
-            more = [f"and {len(others) - _MAX_NAMES} more"] if len(others) > _MAX_NAMES else []
-            blocks.append(fence("files that exist but are not shown", "\n".join(others[:_MAX_NAMES] + more)))
+            blocks.append(
+                fence("files that exist but are not shown", "\n".join(abridged(others, _MAX_NAMES)))
+            )
         return "\n\n".join(blocks)
 
     def _read(self, path: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from skillvc.core.text import encode
 from skillvc.git.repository import Repo
 
 LITERAL_PATHS = {"GIT_LITERAL_PATHSPECS": "1"}
@@ -32,5 +33,5 @@ def commits_touching(repo: Repo, tip: str, since: str, paths: Iterable[str]) -> 
     """
     lines = [tip, *([f"^{since}"] if since else []), "--", *(path for path in paths if "\n" not in path)]
     options = ["--no-merges", "--full-history", "--topo-order", "--reverse", "--ignore-missing", "--stdin"]
-    request = "".join(f"{line}\n" for line in lines).encode("utf-8", "surrogateescape")
+    request = encode("".join(f"{line}\n" for line in lines))
     return repo.git("rev-list", *options, stdin=request, env=LITERAL_PATHS).text.split()

@@ -15,7 +15,7 @@ from pathlib import Path
 from skillvc.core.errors import SkillvcError
 from skillvc.core.files import read_cache, write_atomically
 from skillvc.core.secrets import redact
-from skillvc.core.text import encode
+from skillvc.core.text import encode, listed
 from skillvc.git import checkout
 from skillvc.git.commits import current_branch
 from skillvc.git.program import GitResult, run_git
@@ -24,7 +24,6 @@ from skillvc.git.values import Commit
 
 _WAIT_SECONDS = 30.0
 _OUTPUT_LINES = 40
-_PATHS_SHOWN = 5
 _COMMITS_SEARCHED = 20
 
 
@@ -49,7 +48,7 @@ class Landing:
         ):
             raise SkillvcError(
                 "uncommitted-work",
-                f"It would overwrite uncommitted work in {name_paths(clashes)}, so nothing was changed.",
+                f"It would overwrite uncommitted work in {listed(clashes)}, so nothing was changed.",
                 "Commit or stash that work, then accept again.",
             )
         if repo.head() != head:
@@ -161,11 +160,6 @@ def landing(repo: Repo) -> Iterator[Landing]:
             yield current
         finally:
             current.close()
-
-
-def name_paths(paths: Sequence[str]) -> str:
-    more = len(paths) - _PATHS_SHOWN
-    return ", ".join(paths[:_PATHS_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _refusal(result: GitResult) -> SkillvcError:

@@ -73,7 +73,7 @@ def _event(unit: Unit, touch: Touch, update_id: str, stated_intent: str | None) 
     components = tuple(
         sorted(
             {
-                labels.component(_within(each.file.path, touch), each.place.in_frontmatter)
+                labels.component(within_bundle(each.file.path, touch), each.place.in_frontmatter)
                 for each in unit.passages
             }
         )
@@ -83,7 +83,7 @@ def _event(unit: Unit, touch: Touch, update_id: str, stated_intent: str | None) 
     else:
         operation, pattern = labels.operation(unit), labels.pattern(unit, components)
     details: dict[str, object] = {"pattern": pattern}
-    where = _within(files[0], touch) if len(files) == 1 else plural(len(files), "file")
+    where = within_bundle(files[0], touch) if len(files) == 1 else plural(len(files), "file")
     if unit.shape == "section" and first.place.section:
         details["section"] = one_line(redact(first.place.section), 80)
         where += "" if first.place.in_frontmatter else f" > {details['section']}"
@@ -124,6 +124,12 @@ def capped_diff(unit: Unit) -> tuple[str, int]:
     return "".join(diffs), omitted
 
 
+def within_bundle(path: str, update: Touch | Update) -> str:
+    """Strip the bundle's folder from a path, which may be from before the bundle moved."""
+    folder = next((each for each in (update.path, update.old_path) if is_inside(path, each)), None)
+    return relative_to(path, folder) if folder else path
+
+
 def _manifest_first(file: FileChange) -> tuple[bool, str]:
     return not file.path.lower().endswith("skill.md"), file.path
 
@@ -143,10 +149,6 @@ def _rejoined(hunks: Sequence[Hunk]) -> list[Hunk]:
         kept = markers.count(" ")
         end = (hunk.old_start + kept + markers.count("-"), hunk.new_start + kept + markers.count("+"))
     return joined
-
-
-def _within(path: str, touch: Touch) -> str:
-    return relative_to(path, touch.path if is_inside(path, touch.path) else touch.old_path)
 
 
 def _digest(lines: Iterable[str]) -> str:

@@ -106,6 +106,7 @@ class Timeline:
                 undone_ids.add(change.reverts.id)
 
     def _is_ancestor(self, older: str, newer: str) -> bool:
+        # Unlike `is_ancestor`, say yes when git cannot tell, so that no change is dropped on a guess.
         return self._workspace.repo.git("merge-base", "--is-ancestor", older, newer, check=False).code != 1
 
 

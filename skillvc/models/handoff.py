@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillvc.core.errors import HandoffPending
 from skillvc.core.files import read_input, write_atomically
-from skillvc.core.text import decode_document, plural
+from skillvc.core.text import abridged, decode_document, plural
 from skillvc.models.prompts import load_prompt
 from skillvc.models.requests import Reply, Request
 from skillvc.models.transport import Transport
@@ -46,8 +46,7 @@ class HandoffTransport(Transport):
 
     def pending(self) -> HandoffPending:
         names = list(self._waiting)
-        more = [f"and {len(names) - _NAMES_SHOWN} more"] if len(names) > _NAMES_SHOWN else []
-        listing = "".join(f"\n  {name}" for name in names[:_NAMES_SHOWN] + more)
+        listing = "".join(f"\n  {name}" for name in abridged(names, _NAMES_SHOWN))
         return HandoffPending(
             "handoff-pending",
             f"{plural(len(names), 'request')} in {self.folder}. Have your agent answer each"

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillvc.bank.records import OFFLINE, Entry, Proposal
+from skillvc.bank.records import OFFLINE, Proposal
 from skillvc.core.errors import SkillvcError
 from skillvc.core.text import decode, encode, split_lines
-from skillvc.distill.starter import starter_entries
+from skillvc.distill.starter import citable_entries
 from skillvc.git.diff import Hunk
 from skillvc.git.values import File
 from skillvc.history.workspace import Workspace
@@ -100,7 +100,7 @@ def _amended(
         return {owning_bundle(edit.path, message.skills) for edit in some}
 
     left_out = skills_of(whole.edits) - skills_of(edits)
-    entries = {entry.id: entry for entry in starter_entries()} | workspace.bank.all(Entry)
+    entries = citable_entries(workspace.bank)
     cited = {tag: entries[entry].commits for tag, entry in message.experience.items() if entry in entries}
     lost = {commit for tag in cited.keys() - tags for commit in cited[tag]}
     lost -= {commit for tag in cited.keys() & tags for commit in cited[tag]}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from skillvc.core.errors import SkillvcError
 from skillvc.core.ids import short
 from skillvc.core.paths import parent
-from skillvc.git.landing import name_paths
+from skillvc.core.text import listed
 from skillvc.git.merge import replay
 from skillvc.git.objects import MissingObject
 from skillvc.history.workspace import Workspace
@@ -38,8 +38,7 @@ def rebase(workspace: Workspace, branch: Branch) -> Rebased:
     if tree is None or (conflicts := _orphans(workspace, branch)):
         raise Conflict(
             "conflict",
-            f"{short(branch.message.id)} conflicts with HEAD in {name_paths(conflicts)}, "
-            "so nothing was changed.",
+            f"{short(branch.message.id)} conflicts with HEAD in {listed(conflicts)}, so nothing was changed.",
             f"`skillvc propose` drafts it afresh; `git cherry-pick {short(branch.tip)}` lets you resolve it.",
         )
     message = branch.message

@@ -8,7 +8,7 @@ from typing import Any
 
 from skillvc.bank.records import Entry, Event, Run, Update
 from skillvc.core.secrets import redact
-from skillvc.distill.starter import starter_entries
+from skillvc.distill.starter import citable_entries
 from skillvc.git.objects import MissingObject
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.message import Message
@@ -112,8 +112,7 @@ class Evidence:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        """All that a proposal can cite: the bank's entries, and those that ship with skillvc."""
-        return {entry.id: entry for entry in starter_entries()} | self._bank.all(Entry)
+        return citable_entries(self._bank)
 
     @property
     def _events(self) -> dict[str, Event]:

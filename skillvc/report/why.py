@@ -10,6 +10,7 @@ from skillvc.bank.records import Entry, Event, Proposal, Run, Update
 from skillvc.core.errors import SkillvcError
 from skillvc.core.ids import find_by_prefix
 from skillvc.core.secrets import redact
+from skillvc.core.text import encode
 from skillvc.git.blame import Origin, blame_line, earlier_commits
 from skillvc.git.patches import read_diff
 from skillvc.git.trailers import PROPOSAL, trailer_values
@@ -106,7 +107,7 @@ def _narrowed(message: Message, record: Proposal | None, origin: Origin | None) 
     """Keep the experience and self items that are known to stand behind this very line."""
     if record is None or origin is None:
         return message
-    line = FileEdit(origin.path, None, File(origin.text.encode("utf-8", "surrogateescape")))
+    line = FileEdit(origin.path, None, File(encode(origin.text)))
     tags = tags_behind(record, message, [line]) or {*message.experience, *message.self_items}
     return replace(
         message,

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import click
 
 from skillvc.cli.layout import say_pieces, say_wrapped
-from skillvc.cli.output import emit_json, json_option, say, warn
+from skillvc.cli.mining import warn_if_shallow
+from skillvc.cli.output import emit_json, json_option, say, show_count, warn
 from skillvc.core.ids import short
 from skillvc.core.text import plural
 from skillvc.history.workspace import Workspace
@@ -33,9 +35,9 @@ def command(max_count: int | None, listing: bool, as_json: bool) -> None:
       skillvc backtest --list
     """
     workspace = Workspace.open()
-    result = backtest(workspace, max_count, _show_progress if sys.stderr.isatty() else None)
-    if workspace.repo.shallow_boundary:
-        warn("note: This clone is shallow, so older history is unread. `git fetch --unshallow` gets it.")
+    progress = partial(show_count, "Replaying commit") if sys.stderr.isatty() else None
+    result = backtest(workspace, max_count, progress)
+    warn_if_shallow(workspace)
     if unread := result["unreadable_commits"]:
         warn(f"warning: Left out {plural(unread, 'commit')} with missing git objects or broken settings.")
     if as_json:
@@ -46,11 +48,6 @@ def command(max_count: int | None, listing: bool, as_json: bool) -> None:
         for case in result["cases"] if listing else ():
             _print_case(case)
         _print_table(result)
-
-
-def _show_progress(done: int, total: int) -> None:
-    line = f"Replaying commit {done:,} of {total:,}"
-    click.echo(f"\r{' ' * len(line)}\r" if done == total else f"\r{line}", nl=False, err=True)
 
 
 def _print_case(case: Mapping[str, Any]) -> None:

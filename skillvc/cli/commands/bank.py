@@ -92,12 +92,12 @@ def show(prefix: str, as_json: bool) -> None:
     from skillvc.report.evidence import Evidence
 
     workspace = Workspace.open()
-    bank = workspace.bank
-    entries = {entry.id: entry for entry in _starter()} | bank.all(Entry)
+    bank, evidence = workspace.bank, Evidence(workspace, None if as_json else _EVIDENCE_SHOWN)
+    entries = evidence.entries
     ids = [*entries, *bank.ids(Event), *bank.ids(Run)]
     wanted = find_by_prefix(prefix, ids, "entry, event or run", "`skillvc bank list` shows the entries.")
     record = entries.get(wanted) or bank.all(Run).get(wanted) or bank.all(Event)[wanted]
-    tree = Evidence(workspace, None if as_json else _EVIDENCE_SHOWN).of_record(wanted)
+    tree = evidence.of_record(wanted)
     if as_json:
         emit_json({**to_json(record), "cites": [node.to_json() for node in tree.evidence]})
     elif isinstance(record, Entry):

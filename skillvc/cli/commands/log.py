@@ -1,13 +1,11 @@
 """`skillvc log`."""
 
-import time
-
 import click
 
 from skillvc.cli.mining import mine_with_progress
 from skillvc.cli.output import emit_json, json_option, say, say_diff, styled
 from skillvc.core.ids import short
-from skillvc.core.text import one_line, plural
+from skillvc.core.text import day, one_line, plural
 from skillvc.history.skips import explain
 from skillvc.history.timeline import Change, Timeline
 from skillvc.history.workspace import Workspace
@@ -44,8 +42,8 @@ def command(skill: str | None, patch: bool, max_count: int | None, as_json: bool
 
 def _print_change(timeline: Timeline, change: Change, patch: bool) -> None:
     update = change.update
-    day = time.strftime("%Y-%m-%d", time.gmtime(update.time))
-    click.echo(f"{styled(short(update.commit), fg='yellow')} {day} {styled(change.skill, bold=True)}")
+    commit, skill = styled(short(update.commit), fg="yellow"), styled(change.skill, bold=True)
+    click.echo(f"{commit} {day(update.time)} {skill}")
     say(f"  {one_line(update.subject, 100)}")
     if update.old_path not in ("", update.path):
         say(f"  moved from {update.old_path}", dim=True)

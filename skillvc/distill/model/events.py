@@ -9,10 +9,10 @@ from typing import Any
 from skillvc.bank.records import Event, Update
 from skillvc.core.paths import basename
 from skillvc.core.text import plural
-from skillvc.distill.model.hunks import Part, Piece, read_parts, within_bundle
+from skillvc.distill.model.hunks import Part, Piece, read_parts
 from skillvc.distill.model.replies import each_item, look_up, sentence
 from skillvc.git.objects import MissingObject
-from skillvc.history.extract import capped_diff
+from skillvc.history.extract import capped_diff, within_bundle
 from skillvc.history.labels import component
 from skillvc.history.scan import scan
 from skillvc.history.timeline import Change, Timeline

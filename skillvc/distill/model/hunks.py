@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from skillvc.bank.records import Update
-from skillvc.core.paths import is_inside, relative_to
 from skillvc.git.diff import Hunk
 from skillvc.git.objects import ObjectStore
+from skillvc.history.extract import within_bundle
 from skillvc.history.file_changes import CommitChanges
 from skillvc.history.passages import Passage, read_passages, redacted
 from skillvc.history.scan import Touch
@@ -46,11 +46,6 @@ def explanation(update: Update, limit: int = _MESSAGE_CHARACTERS) -> str:
     """Give the commit message without its sign-offs. A long one says that it was shortened."""
     message = re.sub(r"\n\s*\n", "\n", _SIGN_OFF.sub("", update.message)).strip()
     return message if len(message) <= limit else f"{message[:limit]} [message shortened]"
-
-
-def within_bundle(path: str, update: Update) -> str:
-    folder = next((each for each in (update.path, update.old_path) if is_inside(path, each)), None)
-    return relative_to(path, folder) if folder else path
 
 
 def read_parts(objects: ObjectStore, change: Change, touches: list[Touch], room: int) -> list[Part]:

@@ -1,6 +1,5 @@
 """Charts as inline SVG. pygal draws them, and the page's own style sheet colours them."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -9,7 +8,7 @@ import pygal
 from markupsafe import Markup
 from pygal.style import Style
 
-from skillvc.core.text import one_line
+from skillvc.core.text import day, one_line
 
 Series = Mapping[str, Sequence[tuple[float, float]]]
 _WIDTH = 520
@@ -92,10 +91,6 @@ def forest(title: str, estimates: Sequence[Estimate]) -> Markup:
                 points += [low, middle, high, None]
         chart.add("", points, allow_interruptions=True)
     return _svg(chart, title)
-
-
-def day(moment: float) -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime(min(max(moment, 0), 2**37)))
 
 
 def _signed(value: float) -> str:

@@ -16,7 +16,7 @@ from skillvc.bank.entries import active_entries
 from skillvc.bank.records import Entry, Event, Run
 from skillvc.core.ids import short
 from skillvc.core.secrets import redact
-from skillvc.core.text import plural, printable
+from skillvc.core.text import day, plural, printable
 from skillvc.history.skips import explain
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.state import list_proposals
@@ -102,7 +102,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    helpers = (short, plural, explain, components, intents, estimates, number, charts.day)
+    helpers = (short, plural, explain, components, intents, estimates, number, day)
     environment.filters |= {helper.__name__: helper for helper in helpers} | {"diff_rows": _diff_rows}
     environment.globals["charts"] = charts
     return environment
