@@ -46,6 +46,19 @@ def test_the_same_fix_is_confirmed_with_its_lead_and_nothing_is_written(broken):
     assert snapshot(broken) == before
 
 
+@pytest.mark.parametrize("way", ["accept", "merge"])
+def test_our_own_repair_confirms_nothing(broken, way):
+    [proposal] = broken.skillvc("propose", "--json").json["proposals"]
+    assert outcomes(broken) == [("moved-file", "open")]
+
+    if way == "accept":
+        broken.skillvc("accept", proposal["id"])
+    else:
+        broken.git("merge", "--no-ff", "-m", "Merge a branch", proposal["branch"])
+
+    assert outcomes(broken) == []
+
+
 ENDINGS = {
     "nothing": (lambda repo: None, "open"),
     "the finding is silenced": (lambda repo: repo.write({".skillvc.yaml": "ignore: [moved-file]\n"}), "open"),

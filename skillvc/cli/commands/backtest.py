@@ -43,7 +43,8 @@ def command(max_count: int | None, listing: bool, as_json: bool) -> None:
     if as_json:
         emit_json(result)
     elif not result["proposals"]:
-        say_wrapped(f"At none of {plural(result['commits'], 'commit')} was there anything to repair.")
+        commits = plural(result["commits"], "commit")
+        say_wrapped(f"At none of {commits} was there anything to repair. Accepted proposals do not count.")
     else:
         for case in result["cases"] if listing else ():
             _print_case(case)

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any, Literal
 
 from skillvc.evolve.propose.offline import draft_repairs
+from skillvc.git.trailers import PROPOSAL
 from skillvc.git.values import Commit
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.draft import Draft
@@ -91,7 +92,7 @@ def backtest(
         previous, read = point, read + 1
         if report:
             report(point.index + 1, len(commits))
-    rows = [case.to_json() for case in cases]
+    rows = [case.to_json() for case in cases if not _is_our_own_doing(workspace, case)]
     return summarise(rows) | {"commits": read, "unreadable_commits": len(commits) - read, "cases": rows}
 
 
@@ -109,6 +110,15 @@ def _totals(cases: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         for key in ("commits_earlier", "days_earlier")
     }
     return {"proposals": len(cases), **{outcome: outcomes[outcome] for outcome in OUTCOMES}, **leads}
+
+
+def _is_our_own_doing(workspace: Workspace, case: Case) -> bool:
+    """An accepted or merged proposal says nothing of what the maintainers would have done unprompted."""
+    search = ["rev-list", "-1", "-i", f"--grep={PROPOSAL}:"]
+    commits = {place.commit for place in case.settled}
+    return any(
+        workspace.repo.git(*search, each.id, "--not", *each.parents[:1], "--").text for each in commits
+    )
 
 
 def _new_cases(point: Point, live: Sequence[Case]) -> Iterator[Case]:
