@@ -54,6 +54,7 @@ _CONSTRAINT = re.compile(
     r"\b(?:[Nn]ever|NEVER|[Mm]ust|MUST|[Aa]lways|ALWAYS|[Dd]o (?:not|NOT)|DO NOT|[Dd]on't)\b"
 )
 _FILE_PATH = re.compile(r"(?!\w+://)[\w./@-]*(?:/[\w@.-]+\.\w{1,5}|\w\.(?:md|py|sh))")
+_HEADING = re.compile(r"#{1,6}[ \t]+\S")
 _SHORT_RULE_LINES = 6
 _INTENT_BY_PATTERN = {
     "create-skill": "create",
@@ -162,11 +163,27 @@ def _prose_pattern(unit: Unit) -> str:
         return "remove-section" if removed and removed[0].startswith("#") else "remove-text"
     if not removed and added[0].startswith("#"):
         return "add-section"
+    if removed and _gains_a_heading(unit):
+        return "add-section"
     if len(added) <= _SHORT_RULE_LINES and _constraints(added) > _constraints(removed):
         return "add-constraint"
     if removed:
         return "reword"
     return "add-example" if any(line.lstrip().startswith("```") for line in added) else "add-text"
+
+
+def _gains_a_heading(unit: Unit) -> bool:
+    prose = [passage for passage in unit.passages if passage.place.fence is None]
+    return sum(_headings(passage.added) - _headings(passage.removed) for passage in prose) > 0
+
+
+def _headings(lines: list[str]) -> int:
+    """Count headings, but not the comments in a code block."""
+    count, in_code = 0, False
+    for line in lines:
+        in_code ^= line.lstrip().startswith(("```", "~~~"))
+        count += not in_code and bool(_HEADING.match(line))
+    return count
 
 
 def _constraints(lines: list[str]) -> int:

@@ -35,7 +35,11 @@ class Outline:
         if heading is None:
             return Place(FRONTMATTER, in_frontmatter=True)
         language = None if fence is None else fence.strip().lower().decode("ascii", "replace")
-        return Place(heading.strip(b" \t\r#").decode("utf-8", "replace"), language)
+        title = heading.strip(b" \t\r")
+        bare = title.rstrip(b"#")
+        if bare[-1:] in (b"", b" ", b"\t"):  # a closing marker stands apart, unlike the sign in "C#"
+            title = bare.rstrip(b" \t")
+        return Place(title.decode("utf-8", "replace"), language)
 
 
 def _landmarks(data: bytes) -> Iterator[_Mark]:

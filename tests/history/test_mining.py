@@ -3,6 +3,7 @@
 import pytest
 
 from skillvc.git.patches import read_diff
+from skillvc.history.outline import Outline
 from tests.support.repos import skill_md
 
 MANIFEST = "skills/pdf/SKILL.md"
@@ -77,6 +78,23 @@ def test_text_that_moves_to_a_reference_is_one_event(pdf):
     [event], _ = of_commit(pdf, commit)
 
     assert event["operation"] == "move"
+
+
+@pytest.mark.parametrize(("heading", "title"), [("## C#", "C#"), ("## C# ##", "C#"), ("## Save #\r", "Save")])
+def test_only_a_closing_marker_is_stripped_from_a_heading(heading, title):
+    assert Outline(f"{heading}\nText\n".encode()).at(2).section == title
+
+
+def test_a_rewrite_that_gains_a_heading_adds_a_section(pdf):
+    body = BODY.replace("Open the file first.\n", "Open it so:\n\n```sh\n# a comment\nopen it\n```\n")
+    body = body.replace("Save it afterwards.\n", "Save the file.\n\n## Verify\n\nOpen it again.\n")
+
+    events, _ = of_commit(pdf, pdf.commit("Extend", {MANIFEST: skill_md("pdf", body)}))
+
+    assert [event["summary"].partition(":")[0] for event in events] == [
+        "Reworded a passage",
+        "Added a section",
+    ]
 
 
 def front(*lines):
