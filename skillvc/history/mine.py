@@ -81,16 +81,17 @@ def _mine_in_shares(
         ]
         for process in others:
             process.start()
-        _mine_commits(
-            workspace,
-            commits[::jobs],
-            report and (lambda done, of: report(done * len(commits) // of, len(commits))),
-        )
+        _mine_commits(workspace, commits[::jobs], report and _scaled(report, len(commits)))
         for process in others:
             process.join()
         workspace.bank.reload()
         commits, report = _unmined(workspace, [touch for together in commits for touch in together]), None
     _mine_commits(workspace, commits, report)
+
+
+def _scaled(report: Report, total: int) -> Report:
+    """Let one share's progress stand for that of all."""
+    return lambda done, of: report(done * total // of, total)
 
 
 def _mine_quietly(workspace: Workspace, commits: list[list[Touch]]) -> None:
