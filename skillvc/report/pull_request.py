@@ -19,7 +19,7 @@ _MOST_EVIDENCE = 30
 _CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>|~$&]|^[#=+-]|(?<=^\d)[.)]")
 # A forge turns these into mentions and links even when they are escaped, but not inside code.
-_LINKED = re.compile(r"(\S*(?:@\w|#\d|://|www\.|GH-\d)[^\s]*?)(?=[.,;:)\"]*(?:\s|$))")
+_LINKED = re.compile(r"([^\s(\"]*(?:@\w|#\d|://|www\.|GH-\d)[^\s]*?)(?=[.,;:)\"]*(?:\s|$))")
 
 
 def pull_request_body(workspace: Workspace, view: ProposalView) -> str:

@@ -85,6 +85,12 @@ def test_an_exported_patch_applies_with_git_am_whatever_the_diff_settings(repo, 
     assert states(repo) == ["accepted"]
 
 
+def test_brackets_and_quotes_stay_outside_a_defused_link(repo):
+    start(repo)
+    view = propose(repo, body='Add it (#4), as "@someone" asked in a/b#5.')
+    assert 'Add it (`#4`), as "`@someone`" asked in `a/b#5`.' in pull_request_body(workspace(repo), view)
+
+
 def test_mined_text_stays_text_in_the_body_and_mentions_nobody(repo):
     hostile = "<img src=x> [a](https://example.com) @someone fixes #12 `<b>` *x* `` <i>"
     start(repo)
