@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import stat
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from skillvc.core.errors import SkillvcError
+from skillvc.core.text import decode_document
 
 
 def read_input(path: Path) -> bytes:
@@ -38,6 +41,24 @@ def write_atomically(path: Path, data: bytes) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def require_replaceable(path: Path, opening: re.Pattern[str], noun: str) -> None:
+    """Refuse an output path that holds anything but an earlier `noun`, which starts with `opening`."""
+    if not os.path.lexists(path):
+        return
+    above = takewhile(lambda folder: not (folder / ".git").exists(), path.resolve().parents)
+    if path.is_symlink() or not path.is_file():
+        fault = "is not a plain file"
+    elif any((folder / "SKILL.md").exists() for folder in above):
+        fault = "is part of a skill"
+    elif (text := decode_document(read_input(path))).strip() and not opening.match(text):
+        fault = f"is not an earlier {noun}"
+    else:
+        return
+    raise SkillvcError(
+        "output-exists", f"{path} {fault}, so it was not replaced.", "Name another file, or delete it first."
+    )
 
 
 def read_cache(path: Path) -> Any:

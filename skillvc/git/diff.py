@@ -56,6 +56,11 @@ def format_diff(old_path: str | None, new_path: str | None, hunks: Iterable[Hunk
     return "\n".join(lines) + "\n"
 
 
+def format_mode_change(path: str, old: int, new: int) -> str:
+    """Write the lines with which git opens the diff of a file whose mode changes."""
+    return f"diff --git {_label('a/', path)} {_label('b/', path)}\nold mode {old:o}\nnew mode {new:o}\n"
+
+
 def _label(prefix: str, path: str | None) -> str:
     if path is None:
         return "/dev/null"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skillvc.core.ids import make_id
 from skillvc.core.text import decode, is_binary
-from skillvc.git.diff import Hunk, diff_hunks, format_diff
+from skillvc.git.diff import Hunk, diff_hunks, format_diff, format_mode_change
 from skillvc.git.objects import ObjectStore
 from skillvc.git.values import File, Mode, TreeEntry
 
@@ -56,10 +56,13 @@ def fingerprint(edits: Iterable[FileEdit]) -> str:
 
 
 def unified_diff(edits: Iterable[FileEdit]) -> str:
-    return "".join(
-        format_diff(edit.path if edit.old else None, edit.path if edit.new else None, edit.hunks())
-        for edit in edits
-    )
+    parts = []
+    for edit in edits:
+        path, old, new = edit
+        if old and new and old.mode != new.mode:
+            parts.append(format_mode_change(path, old.mode, new.mode))
+        parts.append(format_diff(path if old else None, path if new else None, edit.hunks()))
+    return "".join(parts)
 
 
 def _identity(edit: FileEdit) -> list[object]:

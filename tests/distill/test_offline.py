@@ -75,3 +75,21 @@ def test_search_show_and_export(tuned, tmp_path):
     tuned.skillvc("bank", "export", "--output", tmp_path / "bank.JSONL")
     assert [json.loads(line) for line in (tmp_path / "bank.JSONL").read_text().splitlines()] == found
     assert "Tune \\<b\\>" in tuned.skillvc("bank", "export").stdout
+
+
+def test_an_entry_about_a_deleted_skill_says_so(tuned):
+    tuned.git("rm", "-rq", "skills/b")
+    tuned.commit("Retire b")
+    entries(tuned)
+
+    listing = tuned.skillvc("bank", "list").stdout
+
+    assert "pattern (skills/a, offline)" in listing
+    assert "pattern (skills/b, offline; that skill is gone)" in listing
+
+
+def test_show_points_to_bank_show_for_an_entry(tuned):
+    prefix = entries(tuned)[0]["id"][:8]
+
+    assert f"skillvc bank show {prefix}" in tuned.skillvc("show", prefix, code=2).stderr
+    assert "review --list" in tuned.skillvc("show", "zzzz", code=2).stderr

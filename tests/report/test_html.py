@@ -6,9 +6,11 @@ from html.parser import HTMLParser
 import pytest
 
 from skillvc.bank.records import Entry, Run
+from skillvc.cli.main import run
+from skillvc.git.values import File, Mode
 from skillvc.proposals.verdicts import reject
 from skillvc.report.html.page import render
-from tests.support.proposals import edit, propose, start, workspace
+from tests.support.proposals import MANIFEST, edit, propose, snapshot, start, workspace
 from tests.support.repos import GitRepo, skill_md
 
 MARKUP = "<img src=x onerror=alert(1)></script><script>alert(2)</script><b>bold</b>\"'{{ 7*7 }}"
@@ -143,3 +145,32 @@ def test_a_repository_with_no_skills_and_a_bank_with_odd_figures(repo):
 def test_an_output_that_cannot_be_written(repo):
     start(repo)
     assert "Cannot write" in repo.skillvc("report", "--output", "README.md/report.html", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [(["report"], "out.html"), *((["bank", "export"], f"out.{form}") for form in ("md", "json", "jsonl"))],
+)
+def test_an_output_replaces_only_its_own_earlier_self_outside_any_skill(repo, monkeypatch, command, name):
+    start(repo)
+    monkeypatch.chdir(repo.path)
+    line = [*command, *(["--starter"] if "bank" in command else []), "--output"]
+    assert [run([*line, path]) for path in (name, name, f"skills/pdf/{name}")] == [0, 0, 0]
+    before = snapshot(repo)
+
+    assert [run([*line, path]) for path in (MANIFEST, "README.md", f"skills/pdf/{name}")] == [2, 2, 2]
+
+    assert snapshot(repo) == before
+
+
+def test_a_change_of_mode_is_shown_and_applies(repo):
+    start(repo)
+    readme, manifest = (repo.read(path).encode() for path in ("README.md", MANIFEST))
+    files = {"README.md": File(readme + b"More.\n"), MANIFEST: File(manifest, Mode.EXECUTABLE)}
+    view = propose(repo, files=files)
+
+    assert "old mode 100644\nnew mode 100755\n" in repo.skillvc("show", view.id).stdout
+    html = render(workspace(repo)).html
+    assert f"{MANIFEST} (mode 100755)" in html and "old mode" not in html
+    repo.git("apply", "--index", stdin=view.diff)
+    assert repo.git("diff", "--cached", view.commit) == ""

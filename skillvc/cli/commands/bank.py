@@ -14,11 +14,11 @@ from skillvc.bank.segments import to_json
 from skillvc.cli import forget
 from skillvc.cli.layout import say_wrapped
 from skillvc.cli.output import emit_json, json_option, say, say_diff, warn
-from skillvc.core.files import write_atomically
+from skillvc.core.files import require_replaceable, write_atomically
 from skillvc.core.ids import find_by_prefix, short
 from skillvc.core.text import plural
 from skillvc.history.workspace import Workspace
-from skillvc.report.entries import entries_markdown, entry_json, origin_of
+from skillvc.report.entries import EXPORT_OPENING, entries_markdown, entry_json, origin_of
 
 _EVIDENCE_SHOWN = 5
 _level_option = click.option(
@@ -101,7 +101,7 @@ def show(prefix: str, as_json: bool) -> None:
     if as_json:
         emit_json({**to_json(record), "cites": [node.to_json() for node in tree.evidence]})
     elif isinstance(record, Entry):
-        _print_entry(record)
+        _print_entry(record, _deleted_skills([record]))
         for note in filter(None, map(record.details.get, ("evidence_note", "question", "precedent"))):
             say_wrapped(str(note), "  ")
         say("\nEvidence", bold=True)
@@ -144,6 +144,7 @@ def export(form: str | None, output: Path | None, starter: bool, as_json: bool) 
     if not output:
         click.echo(text, nl=False)
         return
+    require_replaceable(output, EXPORT_OPENING, "export")
     write_atomically(output, text.encode())
     warn(f"Wrote {plural(len(entries), 'entry', 'entries')} to {output}.")
     if as_json:
@@ -163,14 +164,24 @@ def _report(entries: Sequence[Entry], as_json: bool, when_empty: str) -> None:
     if as_json:
         emit_json({"entries": [entry_json(entry) for entry in entries]})
         return
+    deleted = _deleted_skills(entries)
     for entry in entries:
-        _print_entry(entry)
+        _print_entry(entry, deleted)
         say()
     if not entries:
         say(when_empty)
 
 
-def _print_entry(entry: Entry) -> None:
-    say(f"{short(entry.id)} {entry.level} ({origin_of(entry)})", fg="yellow")
+def _deleted_skills(entries: Sequence[Entry]) -> set[str]:
+    """Find the skills of this repository that the entries are about, and that HEAD no longer has."""
+    skills = {e.scope for e in entries if not e.source and e.level in ("pattern", "skill-insight")}
+    if not skills or not (workspace := Workspace.open()).repo.resolve("HEAD"):
+        return set()
+    return skills - {bundle.path for bundle in workspace.bundles}
+
+
+def _print_entry(entry: Entry, deleted: set[str]) -> None:
+    note = "; that skill is gone" if entry.scope in deleted else ""
+    say(f"{short(entry.id)} {entry.level} ({origin_of(entry)}{note})", fg="yellow")
     say_wrapped(entry.content, "  ")
     say_wrapped(f"Applies when: {entry.applicability}", "  ", dim=True)

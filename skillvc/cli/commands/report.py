@@ -6,7 +6,7 @@ import click
 
 from skillvc.cli.mining import mine_with_progress
 from skillvc.cli.output import emit_json, json_option, say
-from skillvc.core.files import write_atomically
+from skillvc.core.files import require_replaceable, write_atomically
 from skillvc.core.text import encode, plural
 from skillvc.distill.offline.run import distill_offline
 from skillvc.history.workspace import Workspace
@@ -29,8 +29,9 @@ def command(output: Path, as_json: bool) -> None:
     Example:
       skillvc report --output report.html
     """
-    from skillvc.report.html.page import render
+    from skillvc.report.html.page import PAGE_OPENING, render
 
+    require_replaceable(output, PAGE_OPENING, "report")
     workspace = Workspace.open()
     mine_with_progress(workspace)
     distill_offline(workspace)

@@ -4,15 +4,18 @@ import sys
 
 import click
 
+from skillvc.bank.records import Event, Run
 from skillvc.cli.layout import say_wrapped
 from skillvc.cli.output import emit_json, json_option, say, say_diff
 from skillvc.cli.proposals import print_case, print_part, print_word_diff
+from skillvc.core.errors import SkillvcError
 from skillvc.core.text import decode
 from skillvc.history.workspace import Workspace
 from skillvc.proposals.amend import split_parts
 from skillvc.proposals.patches import format_patch
 from skillvc.proposals.refresh import is_stale, rebase
 from skillvc.proposals.state import ProposalView, find_proposal
+from skillvc.report.evidence import Evidence
 from skillvc.report.pull_request import pull_request_body
 
 
@@ -33,7 +36,7 @@ def command(proposal: str, form: str | None, as_json: bool) -> None:
       skillvc show 3f2a --patch > fix.patch
     """
     workspace = Workspace.open()
-    view = find_proposal(workspace, proposal)
+    view = _find(workspace, proposal)
     if as_json:
         emit_json(_document(workspace, view))
     elif form == "markdown":
@@ -47,6 +50,18 @@ def command(proposal: str, form: str | None, as_json: bool) -> None:
             print_part(part, f"Hunk {number}: ")
     else:
         _print(workspace, view)
+
+
+def _find(workspace: Workspace, written: str) -> ProposalView:
+    try:
+        return find_proposal(workspace, written)
+    except SkillvcError as error:
+        prefix = written.strip().lower()
+        if error.code == "unknown-id" and prefix:
+            records = [*Evidence(workspace).entries, *workspace.bank.ids(Event), *workspace.bank.ids(Run)]
+            if any(record.startswith(prefix) for record in records):
+                error.next_step = f"It names a record of the bank: see `skillvc bank show {prefix}`."
+        raise
 
 
 def _document(workspace: Workspace, view: ProposalView) -> dict[str, object]:

@@ -30,7 +30,11 @@ _MOST_ENTRIES = 2000
 _MOST_UPDATES = 100  # of one skill
 _EVIDENCE_SHOWN = 3
 _HUNK = re.compile(r"^@@ -\d{1,9},\d+ \+(\d{1,9}),\d+ @@\n", re.M)
-_FILE = re.compile(r"^--- (.*)\n\+\+\+ (.*)\n(?=@@ -|--- |\Z)", re.M)
+PAGE_OPENING = re.compile(r"<!doctype html>.{0,1000}: skillvc report</title>", re.S)
+_FILE = re.compile(
+    r"^(?:diff --git .*\nold mode \d+\nnew mode (\d+)\n)?--- (.*)\n\+\+\+ (.*)\n(?=@@ -|--- |diff --git |\Z)",
+    re.M,
+)
 
 
 class Page(NamedTuple):
@@ -84,8 +88,9 @@ def _diff_rows(diff: str, most: int) -> list[str | Row]:
 
     def rows() -> Iterator[str | Row]:
         _, *parts = _FILE.split(redact(diff))
-        for old, new, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-            yield old.removeprefix("a/") + " (deleted)" if new == "/dev/null" else new.removeprefix("b/")
+        for mode, old, new, body in zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True):
+            name = old.removeprefix("a/") + " (deleted)" if new == "/dev/null" else new.removeprefix("b/")
+            yield f"{name} (mode {mode})" if mode else name
             _, *hunks = _HUNK.split(body)
             for start, lines in zip(hunks[::2], hunks[1::2], strict=True):
                 yield from word_rows(lines.removesuffix("\n").split("\n"), int(start))
