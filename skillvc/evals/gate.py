@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal
 
-from skillvc.core.text import one_line, plural
+from skillvc.core.text import listed, one_line, plural
 from skillvc.evals.stats import ALPHA, Interval, gain_interval, paired_p_value, tasks_needed
 from skillvc.evals.task import Evaluation
 
@@ -118,5 +118,4 @@ def _p_text(p_value: float) -> str:
 
 
 def _listed(ids: tuple[str, ...]) -> str:
-    more = f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""
-    return f" ({', '.join(one_line(each, 40) for each in ids[:_IDS_SHOWN])}{more})" if ids else ""
+    return f" ({listed([one_line(each, 40) for each in ids], _IDS_SHOWN)})" if ids else ""

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from skillvc.core.secrets import redact
-from skillvc.core.text import decode_document, is_binary, one_line
+from skillvc.core.text import abridged, decode_document, is_binary, one_line
 from skillvc.evals.scratch import Scratch, plain_files
 from skillvc.evals.task import Attempt, SkillFiles, Step
 from skillvc.evals.transcript import shorten
@@ -54,8 +54,7 @@ class Toolbox:
     def _list(self, argument: str) -> str:
         folder = self._inside(argument)
         names = sorted(path.name + "/" * path.is_dir() for path in folder.iterdir())
-        more = [f"and {len(names) - _MAX_LISTED} more"] if len(names) > _MAX_LISTED else []
-        return "\n".join(names[:_MAX_LISTED] + more)
+        return "\n".join(abridged(names, _MAX_LISTED))
 
     def _read(self, argument: str) -> str:
         name, _, start = argument.strip().partition("\n")
