@@ -8,16 +8,17 @@ from urllib.parse import unquote
 
 from skillvc.checks.documents import Document
 from skillvc.checks.scope import Scope, ancestors
-from skillvc.core.paths import join, parent
+from skillvc.core.paths import basename, join, parent
 
 _MAX_FOLDERS = 30
 _INLINE_LINK = re.compile(r"\]\([ \t]*(?:<([^<>\n]{1,500})>|((?:[^\s()<>]|\([^\s()]{0,99}\)){1,500}))")
 _DEFINITION = re.compile(r"\n {0,3}\[[^\]\n^]{1,200}\]:[ \t]*()([^\s<>]{1,500})")
-_PATH = re.compile(
-    r"(?:(\$\{\w+\}|\$\w+|\{\w+\}|<[\w-]+>|~)/|(?<![\w/:.*}>\]$%+=\\-]))([\w.+-]+(?:/[\w.+-]+)*)"
-)
+_STAND_IN = r"\$\{\w+\}|\$\w+|\{\{? ?[\w-]+ ?\}\}?|<[\w /-]{1,60}>|\[[\w-]+\]|%\w+%|/?\bpath/to/[\w-]+|~"
+_PATH = re.compile(rf'(?:({_STAND_IN})"?/|(?<![\w/:.*}}>\]$%+=\\-]))([\w.+-]+(?:/[\w.+-]+)*)')
+_BRACKETS = {">": "<", "}": "{{"}
 _NOT_A_FILE = re.compile(r"[A-Za-z][\w+.-]*:|/|www\.|.*[{}$<>*|]|.*\.\.\.")
 _SKILL_ROOT = re.compile(r"(?i)\W*(?:(?:claude_)?skill[-_]?(?:dir|root|path)|base_?dir)\W*")
+_PLACE_WORDS = re.compile(r"path|to|the|this|dir(?:ectory)?|folder|root|base|home|abs(?:olute)?|[\W_]")
 _PATTERN_FOLLOWS = re.compile(r"/?[<{$\[]|/\*|\*[./_-]\w")
 _INSTALLED = re.compile(r"(?:\./)?\.(?:claude|agents|codex|cursor|gemini|github|copilot)/skills/([^/]+)/(.+)")
 
@@ -27,12 +28,18 @@ class Mention(NamedTuple):
     end: int
     written: str  # the path as typed, without any variable before it or anchor after it
     is_link: bool  # by its look; only the parser can confirm it
-    root: str = ""  # "skill" or "plugin" where a variable says what the path starts from
+    # What a stand-in says that the path starts from: "skill", "plugin", or less surely
+    # "likely" (this skill) and "some" (any skill). Only history makes a finding of the last two.
+    root: str = ""
     anchor: str = ""
 
     @property
     def path(self) -> str:
         return unquote(self.written) if self.is_link else self.written
+
+    @property
+    def needs_history(self) -> bool:
+        return self.root in ("likely", "some")
 
 
 def find_mentions(document: Document) -> Iterator[Mention]:
@@ -48,21 +55,30 @@ def find_mentions(document: Document) -> Iterator[Mention]:
     taken = {match.start(1 if match[1] else 2) for match in links}
     for start, end in _words_with_slash(text):
         for match in _PATH.finditer(text, start, end):
-            if match.start(2) not in taken and (mention := _path_mention(text, match)):
+            if match.start(2) not in taken and (mention := _path_mention(document, match)):
                 yield mention
 
 
-def _path_mention(text: str, match: re.Match[str]) -> Mention | None:
+def _path_mention(document: Document, match: re.Match[str]) -> Mention | None:
     variable, path = match[1] or "", match[2].rstrip(".")
     if not (variable or "." in path or "skills/" in path or path.startswith(("scripts/", "bin/"))):
         return None  # and/or, TCP/IP
-    root = (
-        "skill" if _SKILL_ROOT.fullmatch(variable) else "plugin" if "CLAUDE_PLUGIN_ROOT" in variable else ""
-    )
+    root = _root(variable, basename(document.bundle)) if variable else ""
     is_rooted = root or ("/" in path and (not variable or (variable == "~" and _INSTALLED.match(path))))
-    if not is_rooted or path.count("/") >= _MAX_FOLDERS or _PATTERN_FOLLOWS.match(text, match.end()):
+    if not is_rooted or path.count("/") >= _MAX_FOLDERS or _PATTERN_FOLLOWS.match(document.text, match.end()):
         return None
     return Mention(match.start(2), match.start(2) + len(path), path, False, root)
+
+
+def _root(variable: str, folder_name: str) -> str:
+    if _SKILL_ROOT.fullmatch(variable):
+        return "skill"
+    if "CLAUDE_PLUGIN_ROOT" in variable:
+        return "plugin"
+    word, own_name = (_PLACE_WORDS.sub("", text.lower()) for text in (variable, folder_name))
+    if word and word in ("skill", own_name, f"{own_name}skill"):
+        return "likely"
+    return "some" if re.search("(?:skill|plugin)(?!s)", word) else ""
 
 
 def _words_with_slash(text: str) -> Iterator[tuple[int, int]]:
@@ -71,6 +87,9 @@ def _words_with_slash(text: str) -> Iterator[tuple[int, int]]:
         slash = match.start()
         reach = max(0, slash - 200)
         start = max(reach, text.rfind(" ", reach, slash) + 1, text.rfind("\n", reach, slash) + 1)
+        if opening := _BRACKETS.get(text[slash - 1]):  # `<path to skill>/` is one word
+            bracket = text.rfind(opening, max(0, slash - 62), slash)
+            start = bracket if 0 <= bracket < start and "/" not in text[bracket:slash] else start
         if match.end() - slash < 500 and not text.startswith("://", slash - 1):
             yield start, match.end()
 
@@ -80,10 +99,12 @@ def readings(scope: Scope, document: Document, mention: Mention) -> list[tuple[s
     path = mention.path
     if mention.root:
         above = list(ancestors(document.bundle))
-        bases = above[:1] if mention.root == "skill" else above
+        bases = above[:1] if mention.root in ("skill", "likely") else above
     else:
         bases = list(ancestors(parent(document.path)))
     found = [(base, posixpath.normpath(join(base, path))) for base in bases]
+    if mention.root == "some":
+        found += [("", join(other, path)) for other in scope.bundles]
     if installed := _INSTALLED.match(path):
         found += [
             ("", join(other.path, installed[2])) for other in scope.by_folder_name.get(installed[1], ())

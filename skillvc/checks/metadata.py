@@ -19,7 +19,7 @@ from skillvc.checks.profiles import (
 from skillvc.checks.quoting import entries, quote
 from skillvc.checks.scope import Scope, ancestors
 from skillvc.core.paths import ROOT, basename, parent
-from skillvc.skill.bundles import Bundle
+from skillvc.skill.bundles import Bundle, is_starter
 from skillvc.skill.edits import Edit
 from skillvc.skill.fields import Field
 from skillvc.skill.frontmatter import Frontmatter
@@ -53,6 +53,13 @@ class Header(NamedTuple):
 
 
 def check_header(scope: Scope, bundle: Bundle, header: Header) -> Iterator[Finding]:
+    for finding in _check_fields(scope, bundle, header):
+        # A starter is there to be copied, and these two are the blanks to fill in.
+        is_blank = finding.subject in ("name", "description") and is_starter(bundle.path)
+        yield finding._replace(severity="note") if is_blank else finding
+
+
+def _check_fields(scope: Scope, bundle: Bundle, header: Header) -> Iterator[Finding]:
     profile = profile_for(bundle.path, scope.settings.profile)
     seen: dict[str, Field] = {}
     for field in header.fields:

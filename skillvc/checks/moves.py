@@ -7,7 +7,7 @@ from skillvc.checks.past import Fate, Past
 from skillvc.checks.scope import Scope
 from skillvc.checks.steps import is_manifest
 from skillvc.checks.whereabouts import namesake, repointed
-from skillvc.checks.wording import SHELLS, is_example, is_historical, is_output
+from skillvc.checks.wording import SHELLS, is_example, is_historical, is_output, is_run
 from skillvc.core.paths import ROOT, basename, is_inside, join, parent, relative_to
 from skillvc.skill.bundles import owning_bundle
 
@@ -111,14 +111,24 @@ def _former_path(scope: Scope, past: Past, document: Document, mention: Mention)
     return None
 
 
+def _was_own(scope: Scope, document: Document, old: str) -> bool:
+    """Tell whether the document's skill had the file, where it is now or under an earlier name."""
+    if is_inside(old, document.bundle):
+        return True
+    home = scope.past and owning_bundle(old, scope.past.former_bundles)
+    return bool(scope.past and home and follow(scope, scope.past, home).now == document.bundle)
+
+
 def _is_reference(scope: Scope, document: Document, mention: Mention, old: str) -> bool:
     block = document.block_at(mention.start)
     if block.kind == "comment" or is_historical(document, mention.start, mention.end):
         return False
     if block.kind == "code":
         # Code is an example, unless it is a command that uses a file which the skill itself had.
-        is_own = is_inside(old, document.bundle) and not scope.teaches_skills(document.bundle)
-        return block.language in SHELLS and is_own and not mention.is_link
+        is_command = block.language in SHELLS or (
+            block.language in ("", "text") and is_run(document, mention.start, mention.end)
+        )
+        return is_command and not mention.is_link and _was_own(scope, document, old)
     if mention.is_link:
         return document.code_span_at(mention.start) is None
     before, after = document.around(mention.start, mention.end)

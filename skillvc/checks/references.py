@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from skillvc.checks.bare_names import miscased_names
 from skillvc.checks.documents import Document, quoted
 from skillvc.checks.findings import Finding
 from skillvc.checks.mentions import Mention, find_mentions, readings
@@ -42,6 +43,10 @@ def check_references(scope: Scope, document: Document) -> Iterator[Finding]:
             finding = _check_runnable(scope, document, mention, target) if in_bundle else None
         if finding:
             yield finding
+    if in_bundle and not document.is_record:
+        for mention, meant in islice(miscased_names(scope, document), _MAX_MENTIONS):
+            if finding := _wrong_case(document, mention, meant, parent(meant)):
+                yield finding._replace(severity="warning")
 
 
 def _check_absent(scope: Scope, document: Document, mention: Mention, in_bundle: bool) -> Finding | None:
@@ -49,11 +54,12 @@ def _check_absent(scope: Scope, document: Document, mention: Mention, in_bundle:
     if document.is_record or (is_prose and (not in_bundle or basename(document.path).lower() == "readme.md")):
         return None
     is_file = bool(_FILE_NAME.search(mention.path))
-    if is_prose and not is_file and "skills/" not in mention.path:
+    is_script = mention.path.removeprefix("./").startswith(("scripts/", "bin/"))
+    if is_prose and not (is_file or is_script or mention.root or "skills/" in mention.path):
         return None
     if finding := check_against_history(scope, document, mention):
         return finding
-    if not in_bundle or (is_prose and not is_file):
+    if not in_bundle or mention.needs_history or (is_prose and not is_file):
         return None
     if target := in_other_case(scope, document, mention):
         return _wrong_case(document, mention, target)
@@ -62,11 +68,11 @@ def _check_absent(scope: Scope, document: Document, mention: Mention, in_bundle:
     )
 
 
-def _wrong_case(document: Document, mention: Mention, target: str) -> Finding | None:
+def _wrong_case(document: Document, mention: Mention, target: str, base: str = "") -> Finding | None:
     if document.block_at(mention.start).kind != "prose":
         return None
     message = f"{quoted(mention.written)} differs from the file's name in letter case, which fails on Linux."
-    return repointed(document, mention, target, "path-case", message)
+    return repointed(document, mention, target, "path-case", message, base)
 
 
 def _check_link(scope: Scope, document: Document, mention: Mention, is_file: bool) -> Finding | None:

@@ -65,10 +65,16 @@ def settle(scope: Scope, findings: Iterable[Finding]) -> list[Finding]:
     distinct: dict[tuple[object, ...], Finding] = {}
     for finding in findings:
         if not is_ignored(scope, finding):
-            key = (finding.path, finding.line, finding.code, finding.subject)
+            key = _fault(finding)
             edits = (distinct[key].edits if key in distinct else ()) + finding.edits
             distinct[key] = distinct.get(key, finding)._replace(edits=tuple(dict.fromkeys(edits)))
     return sorted((_with_lasting_edits(scope, finding) for finding in distinct.values()), key=lambda f: f[:5])
+
+
+def _fault(finding: Finding) -> tuple[object, ...]:
+    if finding.code == "not-executable":  # the fault is the script's, however many lines run it
+        return finding.bundle, finding.code, finding.subject, finding.edits
+    return finding.path, finding.line, finding.code, finding.subject
 
 
 def _with_lasting_edits(scope: Scope, finding: Finding) -> Finding:

@@ -10,7 +10,7 @@ from skillvc.checks.scope import Scope
 from skillvc.checks.wording import is_example
 from skillvc.core.ids import make_id
 from skillvc.core.paths import join, parent
-from skillvc.core.secrets import find_secrets
+from skillvc.core.secrets import Secret, find_secrets
 from skillvc.core.text import decode
 from skillvc.git.values import Mode
 
@@ -20,22 +20,45 @@ _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _FLAG_TAGS = re.compile("[\U000e0030-\U000e007a]{3,7}\U000e007f")
 _BLACK_FLAG = "\U0001f3f4"
 _LONG_RUN = 4
+_MADE_UP = re.compile(r"(?i)\b(?:examples?|samples?|fake|dummy|placeholder|format)\b")
+_LABEL_REACH = 120
 
 
 def check_safety(document: Document) -> Iterator[Finding]:
     text = document.text
     for secret in find_secrets(text, certain_only=True):
-        yield document.finding(
-            "secret",
-            document.line_number(secret.start),
-            f"This looks like a secret ({secret.kind}). Revoke it, and read it from the environment.",
-            subject=make_id(text[secret.start : secret.end]),
-            severity="warning" if is_example(document, secret.start, secret.start) else None,
-        )
+        if finding := _secret(document, secret):
+            yield finding
     if "<<<<<<< " in text:
         yield from _conflicts(document)
     if not text.isascii():
         yield from _hidden_text(document)
+
+
+def _secret(document: Document, secret: Secret) -> Finding | None:
+    value = document.text[secret.start : secret.end]
+    nearby = document.text[max(0, secret.start - _LABEL_REACH) : secret.start]
+    is_shown = is_example(document, secret.start, secret.start)
+    if _counts_up(value) and (
+        is_shown or _MADE_UP.search(nearby + document.around(secret.end, secret.end)[1])
+    ):
+        return None
+    # People do paste a working key as the example, so the label alone does not clear it.
+    message = (
+        f"This example has the form of a secret ({secret.kind}). Use a placeholder; if real, revoke it."
+        if is_shown
+        else f"This looks like a secret ({secret.kind}). Revoke it, and read it from the environment."
+    )
+    line = document.line_number(secret.start)
+    return document.finding(
+        "secret", line, message, subject=make_id(value), severity="warning" if is_shown else None
+    )
+
+
+def _counts_up(value: str) -> bool:
+    """Tell a key that was typed as A1B2C3 or 12345678. An issued one practically never is."""
+    letters, digits = re.sub("[^a-z]", "", value.lower()), re.sub("[^0-9]", "", value)
+    return "abcdefgh" in letters or "123456789" in digits
 
 
 def _conflicts(document: Document) -> Iterator[Finding]:

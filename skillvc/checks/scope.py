@@ -15,7 +15,7 @@ from skillvc.git.values import Mode
 from skillvc.skill.bundles import Bundle, bundle_files, owning_bundle
 from skillvc.skill.files import FileTree
 from skillvc.skill.frontmatter import find_frontmatter, loose_values
-from skillvc.skill.generated import is_generated
+from skillvc.skill.generated import is_generated_in
 
 _BINARY_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".ttf", ".otf", ".woff2", ".zip", ".gz")
 _AUTHORING = r"(?:creat|writ|author|develop|build|mak|scan|review|improv|structur|template)\w*"
@@ -66,7 +66,7 @@ class Scope:
         return owning_bundle(path, self.bundles)
 
     def is_generated(self, document: Document) -> bool:
-        return is_generated(basename(document.path), document.data, self.tree.listing(parent(document.path)))
+        return is_generated_in(self.tree, document.path, document.bundle)
 
     def teaches_skills(self, bundle_path: str) -> bool:
         """Tell a skill about skills, whose paths and names are mostly examples."""

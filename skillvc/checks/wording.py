@@ -6,6 +6,7 @@ from skillvc.checks.documents import Document
 
 SHELLS = frozenset({"bash", "sh", "shell", "zsh", "console"})
 _EXAMPLE = re.compile(r"(?i)\be\.g\.|\bexamples?\b[:,]|\bfor (?:example|instance)\b|\bsuch as\b|\blike\W*$")
+_RUNNER = re.compile(r"\s*(?:\$ )?(?:python3?|node|bash|sh|ruby|(?:uv|bun|deno) run|bun|npx tsx) \S*")
 _VERDICT = re.compile(r"(?i)✅|❌|\b(?:good|bad)\W{0,2}:")
 _PLACEHOLDER = re.compile(
     r"(?i:(?<![a-z])(?:foo|bar|baz|xxx+|xyz|my|your|some|filename|path/to|yyyy)(?![a-z]))"
@@ -48,6 +49,14 @@ def is_output(document: Document, start: int, end: int) -> bool:
     last_instruction = _READING.split(before)[-1]
     made_later = re.match(r"\W*(?:\w+ ){0,3}(?:created|generated|written)\b", after)
     return bool(_OUTPUT.search(last_instruction) or made_later or _OPTIONAL.search(f"{before} {after}"))
+
+
+def is_run(document: Document, start: int, end: int) -> bool:
+    """Tell whether a line of code runs the path: through an interpreter, or with options."""
+    before, after = document.around(start, end)
+    return bool(
+        _RUNNER.fullmatch(before) or (before.strip() in ("", "$") and re.match(r" (?:--?\w|<)", after))
+    )
 
 
 def is_historical(document: Document, start: int, end: int) -> bool:

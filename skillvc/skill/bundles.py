@@ -1,5 +1,6 @@
 """Finding skill bundles: the folders that hold a SKILL.md."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ _INSTALLED = frozenset({"node_modules", "site-packages", ".venv", "venv", ".tox"
 _VENDORED = frozenset({"vendor", "vendored", "third_party", "third-party"})
 _FIXTURES = frozenset(
     {"test", "tests", "__tests__", "fixture", "fixtures", "__fixtures__", "test-fixtures", "testdata"}
+)
+_STARTER = re.compile(
+    r"(?:^|/)[_.]*(?:skill[-_])?(?:template|starter|skeleton|boilerplate)(?:[-_]skill)?_*$"
+    r"|(?:^|(?<!skills)/)[_.]?templates?/[^/]+$"  # directly under skills/, it is a category of skills
 )
 
 
@@ -47,6 +52,11 @@ def is_tracked(bundle_path: str, settings: Settings) -> bool:
         if folder in _INSTALLED or (above != "skills" and (folder in _VENDORED or folder in _FIXTURES)):
             return False
     return True
+
+
+def is_starter(bundle_path: str) -> bool:
+    """Tell a skeleton that people copy to begin a new skill."""
+    return bool(_STARTER.search(bundle_path.lower()))
 
 
 def is_installed(path: str) -> bool:

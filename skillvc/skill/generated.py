@@ -2,6 +2,12 @@
 
 import re
 from collections.abc import Container
+from contextlib import suppress
+
+from skillvc.core.errors import SkillvcError
+from skillvc.core.paths import basename, join, parent, relative_to
+from skillvc.core.text import decode
+from skillvc.skill.files import FileTree
 
 _TEMPLATE_SUFFIXES = (".tmpl", ".tpl", ".j2", ".jinja", ".hbs", ".in")
 _HEAD_BYTES = 8192
@@ -16,6 +22,43 @@ _BANNER = re.compile(
     rb"|\b(?:do not|don't) (?:edit|modify)\b.*\b(?:re|auto-?)?generated\b",
     re.I,
 )
+_MAX_README_BYTES = 256 * 1024
+_LONGEST_LINE = 300
+_CALLED_OUTPUT = (
+    r"[(\[](?:auto-?)?(?:generated|compiled)[)\],;]|\bauto-?generated\b(?! \w)|\bdo not edit\b"
+    r"|\b(?:auto-?)?(?:generated|compiled|built) (?:from|by|file|output|document)\b"
+)
+
+
+def is_generated_in(tree: FileTree, path: str, bundle_path: str) -> bool:
+    """Judge a skill's file by itself, and by what a README beside it or at the skill's top says of it."""
+    if is_generated(basename(path), tree.read(path), tree.listing(parent(path))):
+        return True
+    return any(
+        _lists_as_output(_readme(tree, folder), relative_to(path, folder))
+        for folder in {parent(path), bundle_path}
+    )
+
+
+def _readme(tree: FileTree, folder: str) -> str:
+    for name, mode in tree.listing(folder).items():
+        if name.lower() == "readme.md" and mode.is_file:
+            with suppress(SkillvcError):  # a partial clone may lack it
+                path = join(folder, name)
+                return decode(tree.read(path)) if tree.size(path) <= _MAX_README_BYTES else ""
+    return ""
+
+
+def _lists_as_output(readme: str, path: str) -> bool:
+    """Look for the file's own entry in a list, table or tree, or for a command that rebuilds it."""
+    if path not in readme:
+        return False
+    name = re.escape(path) + r"(?![^\W_]|[/-]|\.\w)"
+    claim = re.compile(
+        rf"^[\W_]*{name}.*(?i:{_CALLED_OUTPUT})"
+        rf"|(?i:\b(?:regenerates?|rebuilds?|compiles? .* into)) [`*_]*{name}"
+    )
+    return any(claim.search(line[:_LONGEST_LINE]) for line in readme.split("\n") if path in line)
 
 
 def is_generated(name: str, data: bytes, siblings: Container[str]) -> bool:

@@ -139,6 +139,22 @@ def test_fix_mends_several_faults_of_one_file(repo, check):
     assert repo.read(PATH) == '---\nname: notes\ndescription: "For: me"\n---\n\n<!-- Credit -->\n\nBody.\n'
 
 
+@pytest.mark.parametrize(
+    ("folder", "codes"),
+    [
+        ("template", []),
+        ("skills/_template", []),
+        ("skill-starter", []),
+        ("templates/basic", []),
+        ("skills/email-template", ["name-mismatch"]),
+        ("skills/templates/invoice", ["name-mismatch"]),
+    ],
+)
+def test_a_starters_name_is_a_blank_to_fill_in(repo, check, folder, codes):
+    repo.write({f"{folder}/SKILL.md": skill_md("my-skill")})
+    assert check().codes == codes
+
+
 def test_a_generated_file_is_reported_but_never_repaired(repo, check):
     broken = skill_md("notes", description="For: me")
     repo.write({PATH: broken, PATH + ".tmpl": broken})

@@ -40,6 +40,58 @@ def test_a_moved_file_is_followed_through_two_moves_under_one_lasting_cause(repo
     assert first[:8] in repair.explanation
 
 
+def move_scripts(repo, name, body):
+    manifest, scripts = f"skills/{name}/SKILL.md", f"skills/{name}/scripts"
+    repo.commit("Add", {manifest: skill_md(name, body), f"{scripts}/go.py": GUIDE, f"{scripts}/go": "Go.\n"})
+    repo.move(scripts, f"skills/{name}/tools")
+    repo.commit("Move")
+    return manifest
+
+
+@pytest.mark.parametrize(
+    ("root", "is_repaired"),
+    [
+        *((root, True) for root in ("<path-to-skill>", "<path to this skill>", "<path/to/skill>", "<notes>")),
+        *((root, True) for root in ("{{ skill_dir }}", "[skill-folder]", '"$SKILL_DIR"', "/path/to/notes")),
+        ("${NOTES_PLUGIN_ROOT}", True),
+        *((root, False) for root in ("<project>", "$OUT", "/path/to/repo", "~", "<skills-dir>")),
+    ],
+)
+def test_a_moved_script_is_followed_behind_a_stand_in_for_the_skill(repo, check, root, is_repaired):
+    body = f"- `python {root}/scripts/go.py --all`\n- `python <path-to-skill>/scripts/never.py`\n"
+    manifest = move_scripts(repo, "notes", body)
+    assert check("--fix", "--strict").code == 0
+    assert repo.read(manifest) == skill_md(
+        "notes", body.replace("scripts/go", "tools/go") if is_repaired else body
+    )
+
+
+def test_a_stand_in_may_mean_another_skill_that_has_the_file(repo, check):
+    repo.write({"skills/base/SKILL.md": skill_md("base"), "skills/base/scripts/go.py": "Theirs.\n"})
+    move_scripts(repo, "notes", "Run `python ${OTHER_SKILL_DIR}/scripts/go.py`.\n")
+    assert check().findings == []
+
+
+@pytest.mark.parametrize(
+    ("body", "codes"),
+    [
+        ("```bash\nscripts/go.py <name>\n```\n", ["moved-file"]),
+        ("```sh\nsh scripts/go\n```\n", ["moved-file"]),
+        ("```\npython scripts/go.py\n```\n", ["moved-file"]),
+        ("```\nscripts/go.py --all\n```\n", ["moved-file"]),
+        ("```\nmy-skill/\n  scripts/go.py  # a helper\n```\n", []),
+        ("```markdown\npython scripts/go.py\n```\n", []),
+        ("```bash\nscripts/rotate.py <name>\n```\n", []),
+    ],
+)
+def test_a_command_that_runs_a_moved_script_counts_even_in_a_skill_about_skills(repo, check, body, codes):
+    move_scripts(repo, "skill-creator", body)
+    assert check().codes == codes
+    rename_skill(repo, "skill-creator", "skill-maker")
+    repo.commit("Rename")
+    assert check().codes == codes
+
+
 def test_a_moved_file_is_still_repaired_after_its_skill_is_renamed(repo):
     repo.commit("Add", {NOTES: skill_md("notes", "See ./doc/a.md.\n"), "skills/notes/doc/a.md": GUIDE})
     repo.move("skills/notes/doc", "skills/notes/docs")

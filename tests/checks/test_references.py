@@ -93,6 +93,57 @@ def test_fix_makes_a_script_executable(repo, write_body, check):
     assert os.access(repo.path / "skills/notes/scripts/run.sh", os.X_OK)
 
 
+def test_a_script_that_many_lines_run_is_one_warning(repo, write_body, check):
+    commands = "```bash\nscripts/run.sh --a\nscripts/run.sh --b\n```\n"
+    write_body(commands)
+    repo.write({"skills/notes/references/usage.md": commands})
+    assert (check().only["path"], check().only["line"]) == (PATH, 7)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_repaired"),
+    [
+        ("To fill one in, read FORMS.md and follow it.", True),
+        ("| Forms | (see `FORMS.md`) | **FORMS.md** |", True),
+        ("Read forms.md first. For fields, see FORMS.md.", True),
+        ("Read forms.md, then review the project's FORMS.md.", False),
+        ("Write the result to FORMS.md.", False),
+        ("Name it in capitals, e.g. FORMS.md.", False),
+        ("```\nFORMS.md\n```", False),
+        ("Read docs/FORMS.md, OLD-FORMS.md, FORMS.md.bak and [FORMS.md](https://example.com).", False),
+        ("Read the project's AGENTS.md.", False),
+    ],
+)
+def test_a_bare_name_in_the_wrong_case(repo, write_body, check, body, is_repaired):
+    repo.write({"skills/notes/forms.md": "Forms.\n", "skills/notes/agents.md": "Agents.\n"})
+    write_body(body)
+    assert check().codes == (["path-case"] if is_repaired else [])
+    assert check("--fix", "--strict").code == 0
+    assert repo.read(PATH) == skill_md(
+        "notes", (body.replace("FORMS", "forms") if is_repaired else body) + "\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("readme", "is_generated"),
+    [
+        ("- __`ALL.md`__ - Compiled output (generated)", True),
+        ("├── ALL.md   # Full compiled document", True),
+        ("| `ALL.md` | Generated from the rules |", True),
+        ("Run `make` to regenerate ALL.md.", True),
+        ("- `ALL.md` - Rules for compiled languages and generated code", False),
+        ("- `index.json` - (generated) from ALL.md", False),
+        ("- `ALL.md.html` (generated)", False),
+    ],
+)
+def test_a_file_that_the_readme_calls_generated_is_not_repaired(
+    repo, write_body, check, readme, is_generated
+):
+    write_body("Body.")
+    repo.write({"skills/notes/README.md": readme + "\n", "skills/notes/ALL.md": "[a](style-guide.md)\n"})
+    assert check().only["fixable"] is not is_generated
+
+
 @pytest.mark.parametrize(
     ("name", "target", "words"),
     [("loop", "loop", "loops"), ("out", "../../../x", "leaves"), ("SKILL.md", "SKILL.md", "loops")],
@@ -113,6 +164,9 @@ TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
     [
         (f"Use {TOKEN}.", ["secret"]),
         ("Use ghp_" + "x" * 36, []),
+        (f"Example: {TOKEN}", []),
+        (f"A sample:\n\n```\n{TOKEN}\n```", []),
+        ("Example: ghp_" + "r8Kq2ZxT0vLm7WbN4yHs9PdF3jUc6GeA1oXi", ["secret"]),
         ("<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic", ["conflict-marker"]),
         ("A conflict:\n\n```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n```", []),
         ("Title\n=======", []),
