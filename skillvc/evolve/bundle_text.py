@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from skillvc.core.paths import basename, is_inside, join, parent, relative_to
+from skillvc.core.paths import basename, is_inside, join, relative_to
 from skillvc.core.secrets import redact
 from skillvc.core.settings import Settings
 from skillvc.core.text import BOM, abridged, decode, is_binary
@@ -12,7 +12,7 @@ from skillvc.evolve.items import Quote
 from skillvc.models.prompts import estimate_tokens, fence, pack, split_text
 from skillvc.skill.bundles import Bundle, bundle_files, find_bundles
 from skillvc.skill.files import FileTree
-from skillvc.skill.generated import is_generated
+from skillvc.skill.generated import is_generated_in
 
 # A large window is no reason to pay for all of it, and attention thins out long before it is full.
 MAX_BUNDLE_TOKENS = 30_000
@@ -47,8 +47,7 @@ class BundleText:
         self.texts = {path: text for path in self._names if (text := self._read(path)) is not None}
 
     def is_generated(self, path: str) -> bool:
-        full = join(self.bundle.path, path)
-        return is_generated(basename(full), self.tree.read(full), self.tree.listing(parent(full)))
+        return is_generated_in(self.tree, join(self.bundle.path, path), self.bundle.path)
 
     def find(self, path: str, quotation: str) -> Quote | None:
         """Verify a quotation, however its lines are wrapped. A wrong path is put right."""

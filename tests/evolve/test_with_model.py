@@ -173,6 +173,15 @@ def test_a_bad_patch_is_sent_back_once_and_never_drafted(skill, bad, complaint):
     assert complaint in model.failures[0]
 
 
+def test_a_file_that_the_readme_calls_generated_is_not_patched(skill):
+    skill.commit("Add", {"skills/a/README.md": "- `ALL.md` (generated)\n", "skills/a/ALL.md": "Old.\n"})
+
+    result, model = run(skill, script(rewrite={"edits": [edit("C1", "Old.", "New.", "ALL.md")]}))
+
+    assert result.drafts == []
+    assert "is generated" in model.failures[0]
+
+
 def test_line_ends_and_the_byte_order_mark_survive(repo):
     original = "\ufeff" + skill_md("a", BODY).replace("\n", "\r\n")
     repo.commit("Add", {MANIFEST: original})
