@@ -1,6 +1,7 @@
 """Every test runs in a sealed home, with no keys and no git settings of the machine's."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,11 @@ auto = 0
 [advice]
 detachedHead = false
 """
+
+
+def pytest_configure():
+    # A job started in the background ignores Ctrl-C, and so would every command that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
