@@ -6,7 +6,7 @@ benchmarks:
     suite: bfcl-v4
 baselines: [no-skill, starting-skill]
 evolvers: [skillopt]
-iterations: 2
+iterations: 1
 batch-size: 8
 split: [40, 20, 40]
 seeds: [0]

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from skillvc.core.ids import short
-from skillvc.core.text import plural
-from skillvc.evolve.explanation import wrap
+from skillvc.core.text import plural, wrap
 from skillvc.evolve.loop.records import Evolution, Iteration, iteration_record
 from skillvc.evolve.loop.subject import Subject
 from skillvc.evolve.validation import Validated, with_verdict
