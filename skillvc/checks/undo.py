@@ -42,14 +42,27 @@ def check_undoing(scope: Scope, past: Past, changes: Sequence[RawChange]) -> Ite
         earlier[row.path].append(row)
     # An old copy among many changed files is an overwrite, even where what it undoes was not called a fix.
     overwritten = set(commits[_FRESH_COMMITS:]) if len(changes) >= _BULK_FILES else set()
+    undone: dict[str, list[Finding]] = defaultdict(list)
     for path, rows in earlier.items():
         document = scope.document(path)
         if not document or document.is_record or scope.is_generated(document):
             continue
         with suppress(MissingObject):
-            if undone := _undone(past.repo.objects, current[path], rows[:_VERSIONS_PER_FILE]):
-                commit, returned = undone
-                yield _finding(document, commit, returned, _is_fix(commit) or commit.id in overwritten)
+            if found := _undone(past.repo.objects, current[path], rows[:_VERSIONS_PER_FILE]):
+                commit, returned = found
+                is_warning = _is_fix(commit) or commit.id in overwritten
+                undone[commit.id].append(_finding(document, commit, returned, is_warning))
+    for commit_id, findings in undone.items():
+        is_meant = _is_reworked(past.raw_changes([commit_id])[0], changes, {f.path for f in findings})
+        yield from (finding._replace(severity="note") if is_meant else finding for finding in findings)
+
+
+def _is_reworked(earlier: list[RawChange], changes: Sequence[RawChange], undone: set[str]) -> bool:
+    """Tell a second go at a commit, which writes new text in its other files. An overwrite writes none."""
+    now = {change.path: change.new_blob for change in changes}
+    revisited = [row for row in earlier if row.path in now]
+    rewritten = [row for row in revisited if row.path not in undone and now[row.path] != row.old_blob]
+    return len(revisited) >= _SHARE * len(earlier) and len(rewritten) >= max(2, len(revisited) / 2)
 
 
 def _undone(objects: ObjectStore, change: RawChange, rows: list[RawChange]) -> tuple[Commit, set[str]] | None:

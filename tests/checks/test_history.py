@@ -206,6 +206,18 @@ def test_a_bulk_copy_warns_of_any_change_that_it_overwrites(repo, staged):
     assert staged({f"skills/notes/{name}.md": name for name in NAMES}).codes == ["undoes-fix"]
 
 
+@pytest.mark.parametrize(
+    ("others", "codes"), [("Old.", ["undoes-fix"]), ("First.", ["undoes-fix"]), ("Third.", [])]
+)
+def test_a_second_go_at_a_fix_is_told_from_an_overwrite(repo, staged, others, codes):
+    def version(manifest, text):
+        return {NOTES: manifest, "skills/notes/a.md": text, "skills/notes/b.md": text}
+
+    repo.commit("Add", version(WRONG, "Old."))
+    repo.commit("Fix the flag", version(RIGHT, "First."))
+    assert staged(version(WRONG, others)).codes == codes
+
+
 def test_git_revert_is_deliberate(repo, check):
     repo.commit("Add", {NOTES: WRONG})
     repo.git("revert", "--no-commit", repo.commit("Fix the flag", {NOTES: RIGHT}))
