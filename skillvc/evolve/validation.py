@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from skillvc.core.text import wrap
 from skillvc.evals.evaluator import Evaluator
 from skillvc.evals.gate import Verdict, compare
 from skillvc.evals.leaks import find_leak
@@ -46,7 +47,8 @@ def with_verdict(draft: Draft, verdict: Verdict, agent: str) -> Validated:
     if not verdict.n:
         return Validated(draft, refusal="no task could be scored under both versions")
     headline, *figures = verdict.explain()
-    report = "\n".join([f"Measured with {agent} on tasks that had no part in the edit. {headline}", *figures])
+    lines = [f"Measured with {agent} on tasks that had no part in the edit.", headline, *figures]
+    report = "\n".join(map(wrap, lines))
     measured = replace(draft, body=f"{draft.body.rstrip()}\n\n{report}", validation=verdict.trailer)
     refusal = f"it scores worse than the committed skill: {verdict.trailer}"
     return Validated(measured, verdict, refusal if verdict.outcome == "worse" else "")
