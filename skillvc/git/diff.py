@@ -33,7 +33,7 @@ class Hunk(NamedTuple):
         return [line[1:] for line in self.lines if line[0] == "-"]
 
 
-def diff_hunks(old: bytes, new: bytes, context: int = 3) -> list[Hunk]:
+def diff_hunks(old: bytes | pygit2.Blob, new: bytes | pygit2.Blob, context: int = 3) -> list[Hunk]:
     patch = pygit2.Patch.create_from(old, new, flag=_FLAGS, context_lines=context)
     parts = _HUNK_HEADER.split(decode(patch.data).removesuffix("\n"))
     hunks = []

@@ -14,10 +14,12 @@ from pygit2.enums import ObjectType, Option
 from skillvc.core.errors import SkillvcError
 from skillvc.core.paths import ROOT, join
 from skillvc.core.text import decode, encode, one_line
+from skillvc.git.diff import Hunk, diff_hunks
 from skillvc.git.values import Commit, File, Mode, TreeChange, TreeEntry
 
 _READ_ERRORS = (KeyError, OSError, ValueError, pygit2.GitError)
 _TREES_REMEMBERED = 4096
+_BLOBS_REMEMBERED = 128
 _RAW_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.S)
 _MODES = {int(mode): mode for mode in Mode}
 _BANK_IDENTITY = "skillvc <skillvc@localhost>"
@@ -48,6 +50,7 @@ class ObjectStore:
         self._repository = pygit2.Repository()
         self._repository.set_odb(self._odb)
         self.tree = lru_cache(_TREES_REMEMBERED)(self._read_tree)
+        self._recent_blob = lru_cache(_BLOBS_REMEMBERED)(self._open_blob)
 
     def has(self, object_id: str) -> bool:
         return self._odb.exists(object_id)
@@ -66,6 +69,14 @@ class ObjectStore:
 
     def blob(self, blob_id: str) -> bytes:
         return self._read(blob_id, ObjectType.BLOB)
+
+    def small_blob(self, blob_id: str) -> bytes:
+        """Read a blob and keep it at hand, for `diff` and for the next commit that changes it."""
+        return self._recent_blob(blob_id).data
+
+    def diff(self, old_id: str, new_id: str, context: int) -> list[Hunk]:
+        # Given bytes, libgit2 hashes both sides first, which costs as much as the diff.
+        return diff_hunks(self._recent_blob(old_id), self._recent_blob(new_id), context)
 
     def size(self, blob_id: str) -> int:
         """Give a blob's size without inflating it."""
@@ -147,6 +158,12 @@ class ObjectStore:
         lines += [f"{role} {_BANK_IDENTITY} {time} +0000" for role in ("author", "committer")]
         with self._writing():
             return str(self._odb.write(ObjectType.COMMIT, encode("\n".join([*lines, "", message, ""]))))
+
+    def _open_blob(self, blob_id: str) -> pygit2.Blob:
+        try:
+            return self._repository[blob_id].peel(pygit2.Blob)
+        except _READ_ERRORS as error:
+            raise MissingObject.of(blob_id) from error
 
     def _read_tree(self, tree_id: str) -> Mapping[str, TreeEntry]:
         return dict(map(_parse_entry, _RAW_ENTRY.findall(self._read(tree_id, ObjectType.TREE))))

@@ -1,12 +1,13 @@
 """The files that a commit changed in a bundle, with renames paired and mechanical files set aside."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from skillvc.core.paths import ROOT, basename, is_inside, join, parent, relative_to
 from skillvc.core.secrets import redact
 from skillvc.core.text import decode, encode, is_binary
+from skillvc.git.diff import Hunk, diff_hunks
 from skillvc.git.objects import ObjectStore
 from skillvc.git.renames import pair_files
 from skillvc.git.values import Commit, Mode, TreeChange, TreeEntry
@@ -16,6 +17,7 @@ from skillvc.skill.bundles import is_installed, owning_bundle
 from skillvc.skill.generated import is_generated
 
 MAX_FILE_BYTES = 1_000_000
+_CONTEXT_LINES = 2
 _LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "skills-lock.json")
 _BUILT_SUFFIXES = (".min.js", ".min.css", ".js.map", ".css.map", ".pyc")
 _HOUSEKEEPING = (
@@ -37,6 +39,7 @@ class FileChange(NamedTuple):
     new_path: str | None
     old: bytes = b""
     new: bytes = b""
+    hunks: Sequence[Hunk] = ()
     skip: Skip | None = None
 
     @property
@@ -108,7 +111,7 @@ class CommitChanges:
             change, old, new
         ):
             return change._replace(skip=skip)
-        before, after = (self._objects.blob(side.id) if side else b"" for side in (old, new))
+        before, after = (self._objects.small_blob(side.id) if side else b"" for side in (old, new))
         if is_binary(before) or is_binary(after):
             return change._replace(skip=Skip.BINARY)
         if not before and not after:
@@ -119,7 +122,12 @@ class CommitChanges:
             basename(change.path), after or before, self._objects.tree(folder.id) if folder else ()
         ):
             return change._replace(skip=Skip.GENERATED)
-        return change._replace(old=_without_keys(before), new=_without_keys(after))
+        clean = _without_keys(before), _without_keys(after)
+        if old and new and clean == (before, after):
+            hunks = self._objects.diff(old.id, new.id, _CONTEXT_LINES)
+        else:
+            hunks = diff_hunks(*clean, _CONTEXT_LINES)
+        return FileChange(old_path, new_path, *clean, hunks)
 
     def _skip_by_entry(self, change: FileChange, old: TreeEntry | None, new: TreeEntry | None) -> Skip | None:
         if old and new and old.id == new.id:

@@ -16,6 +16,7 @@ from skillvc.history.workspace import Workspace
 
 Report = Callable[[int, int], None]
 _COMMITS_PER_JOB = 100
+_RUN_OF_COMMITS = 8
 _RECORDS_PER_COMMIT = 10_000  # bounds memory, and what an interruption loses
 
 
@@ -75,18 +76,25 @@ def _mine_in_shares(
         from multiprocessing import get_context
 
         # Each process writes to the bank by itself, as concurrent commands do.
-        shares = [(workspace, commits[job::jobs]) for job in range(1, jobs)]
-        others = [
-            get_context("fork").Process(target=_mine_quietly, args=share, daemon=True) for share in shares
-        ]
+        own, *shares = _deal(commits, jobs)
+        fork = get_context("fork").Process
+        others = [fork(target=_mine_quietly, args=(workspace, share), daemon=True) for share in shares]
         for process in others:
             process.start()
-        _mine_commits(workspace, commits[::jobs], report and _scaled(report, len(commits)))
+        _mine_commits(workspace, own, report and _scaled(report, len(commits)))
         for process in others:
             process.join()
         workspace.bank.reload()
         commits, report = _unmined(workspace, [touch for together in commits for touch in together]), None
     _mine_commits(workspace, commits, report)
+
+
+def _deal(commits: list[list[Touch]], jobs: int) -> list[list[list[Touch]]]:
+    """Share out runs of commits, each to the lightest share. Neighbours read the same objects."""
+    shares: list[list[list[Touch]]] = [[] for _ in range(jobs)]
+    for start in range(0, len(commits), _RUN_OF_COMMITS):
+        min(shares, key=lambda share: sum(map(len, share))).extend(commits[start : start + _RUN_OF_COMMITS])
+    return shares
 
 
 def _scaled(report: Report, total: int) -> Report:

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skillvc.core.secrets import find_secrets, redact
-from skillvc.git.diff import Hunk, diff_hunks
+from skillvc.git.diff import Hunk
 from skillvc.history.file_changes import FileChange
 from skillvc.history.noise import is_markdown, is_reformatted, is_reformatted_file, is_version_bump
 from skillvc.history.outline import Outline, Place
 from skillvc.history.skips import Skip
 
-_CONTEXT_LINES = 2
 _CHANGED_RUN = re.compile(r"[-+][-+\\]*")
 _TOKEN = re.compile(r"[\w./:@-]*\w|\S")
 _MAX_SUBSTITUTED_LINES = 6
@@ -41,13 +40,12 @@ def read_passages(file: FileChange) -> tuple[list[Passage], set[Skip]]:
     is_edit = bool(file.old_path and file.new_path)
     if is_edit and is_reformatted_file(file.path, file.old, file.new):
         return [], {Skip.FORMATTING}
-    hunks = diff_hunks(file.old, file.new, _CONTEXT_LINES)
     if not is_edit:
-        return [Passage.of(file, hunk, Place()) for hunk in hunks], set()
+        return [Passage.of(file, hunk, Place()) for hunk in file.hunks], set()
 
     outlines = (Outline(file.old), Outline(file.new)) if is_markdown(file.path) else None
     passages, skips = [], set()
-    for hunk in hunks:
+    for hunk in file.hunks:
         parts = list(_cut(file, hunk, outlines))
         if _is_rewrapped(file, hunk, parts):
             skips.add(Skip.FORMATTING)
