@@ -9,6 +9,7 @@ from skillvc.bank.store import BRANCH, Bank
 from skillvc.bank.verify import Problem, list_files
 from skillvc.core.errors import SkillvcError
 from skillvc.core.text import plural
+from skillvc.git.commits import is_ancestor
 
 
 class Merged(NamedTuple):
@@ -93,7 +94,7 @@ def _news(bank: Bank, ours: Files, theirs: Files) -> Files:
 def _contains(bank: Bank, tip: str, other: _Side) -> bool:
     if other.tip is None or other.tainted:
         return True
-    return bank.repo.git("merge-base", "--is-ancestor", other.tip, tip, check=False).ok
+    return is_ancestor(bank.repo, other.tip, tip)
 
 
 def _only_in(files: Files, others: Files) -> Files:

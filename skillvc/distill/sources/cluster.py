@@ -14,6 +14,7 @@ from skillvc.core.files import write_atomically
 from skillvc.core.text import one_line
 from skillvc.distill.sources.pool import worker_died
 from skillvc.distill.sources.refresh import SUMMARY_FILE, Job, Outcome, refresh
+from skillvc.git.commits import is_ancestor
 from skillvc.history.sources.cache import SOURCE_REF, open_copy
 from skillvc.history.sources.fetch import set_head
 from skillvc.history.sources.versions import VERSIONS_FILE
@@ -130,7 +131,7 @@ def _unpack(path: Path, parcel: Parcel) -> None:
     if tip := parcel.refs.get(BANK_REF):
         bank = Bank(copy)
         for _ in bank.attempts():
-            is_behind = not bank.tip or copy.git("merge-base", "--is-ancestor", bank.tip, tip, check=False).ok
+            is_behind = not bank.tip or is_ancestor(copy, bank.tip, tip)
             if bank.swap(tip if is_behind else merge(bank, Bank(copy, tip), "the cluster").commit, "cluster"):
                 break
     for name in parcel.files.keys() & set(_SIDE_FILES):

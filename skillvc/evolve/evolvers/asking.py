@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from skillvc.core.text import one_line
+from skillvc.core.text import listed, one_line
 from skillvc.evals.task import Rollout
 from skillvc.evals.transcript import shorten, transcript
 from skillvc.evolve.evolvers.base import Context, Version
@@ -66,5 +66,4 @@ def cited_tasks(cited: Iterable[str], known: Iterable[str]) -> tuple[str, ...]:
 
 
 def origin(tasks: Sequence[str]) -> str:
-    more = f" and {len(tasks) - _TASKS_NAMED} more" if len(tasks) > _TASKS_NAMED else ""
-    return one_line(f"runs of {', '.join(tasks[:_TASKS_NAMED])}{more}")
+    return one_line(f"runs of {listed(tasks, _TASKS_NAMED)}")
