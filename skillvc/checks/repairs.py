@@ -1,6 +1,5 @@
 """Exact repairs: the fixable findings that share a cause, with a commit message for them."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,11 +8,10 @@ from skillvc.checks.documents import quoted
 from skillvc.checks.findings import Finding
 from skillvc.core.ids import short
 from skillvc.core.paths import ROOT, basename
-from skillvc.core.text import one_line, plural
+from skillvc.core.text import one_line, plural, wrap
 from skillvc.skill.edits import Edit
 
 _PLACES_SHOWN = 12
-_WIDTH = 72
 _QUOTE_TITLE = "Quote the {key} of {skill}"
 # The subject and the body, by the kind of cause.
 _WORDING = {
@@ -105,7 +103,7 @@ def _repair(cause: str, findings: list[Finding]) -> Repair:
         "Commit": _commits_named(tuple(dict.fromkeys(f.commits[0] for f in findings if f.commits))),
     }
     title, reason = (template.format_map(words) for template in _WORDING[kind])
-    explanation = f"{textwrap.fill(reason, _WIDTH, break_on_hyphens=False)}\n\n{_places(findings)}"
+    explanation = f"{wrap(reason)}\n\n{_places(findings)}"
     edits = tuple(dict.fromkeys(edit for finding in findings for edit in finding.edits))
     return Repair(cause, one_line(title), explanation, tuple(findings), edits, commits, bundles)
 

@@ -3,7 +3,6 @@
 import functools
 import os
 import shlex
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from skillvc.cli.output import emit_json, say, warn
+from skillvc.cli.output import emit_json, progress_printer, say, warn
 from skillvc.core.errors import SkillvcError
-from skillvc.core.text import one_line, plural
+from skillvc.core.text import one_line
 
 if TYPE_CHECKING:
     from skillvc.history.workspace import Workspace
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 HANDOFF_FOLDER = ".skillvc-handoff"
 _CHOICES = {"model": "model", "model_command": "model-command", "handoff": "handoff"}
 _FAILURES_SHOWN = 5
-_SECONDS_BETWEEN_PROGRESS, _SECONDS_BEFORE_REPEAT = 2.0, 60.0
 _POSITIVE = click.IntRange(min=1)
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--model": {"metavar": "NAME", "help": "Call this model through litellm, such as ollama_chat/qwen3."},
@@ -110,7 +108,7 @@ class Engine:
             dry_run=engine.dry_run,
             retry_failed=engine.retry_failed,
             notify=warn,
-            progress=_progress_printer(),
+            progress=progress_printer("call"),
         )
 
     @contextmanager
@@ -217,22 +215,6 @@ def _words(parameter: click.Parameter, value: Any) -> list[str]:
     if parameter.is_flag:
         return [(parameter.secondary_opts if parameter.secondary_opts and not value else parameter.opts)[0]]
     return [word for item in values for word in (parameter.opts[0], item)]
-
-
-def _progress_printer() -> Callable[[str, int, int], None]:
-    last, shown = time.monotonic(), set[str]()
-
-    def show(stage: str, done: int, total: int) -> None:
-        nonlocal last
-        line = f"{stage}: {done} of {plural(total, 'call')} done"
-        if time.monotonic() - last >= (
-            _SECONDS_BEFORE_REPEAT if line in shown else _SECONDS_BETWEEN_PROGRESS
-        ):
-            last = time.monotonic()
-            shown.add(line)
-            warn(line)
-
-    return show
 
 
 def _print_estimate(model: "Model") -> None:

@@ -3,7 +3,6 @@
 import functools
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,9 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from skillvc.cli.engine import Engine
-from skillvc.cli.output import warn
+from skillvc.cli.output import progress_printer, warn
 from skillvc.core.errors import SkillvcError
-from skillvc.core.text import plural
 from skillvc.evals.benchmarks.registry import BENCHMARKS
 from skillvc.evals.scorers.names import SCORERS
 from skillvc.evals.setup import AgentChoice, open_evaluator
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
     from skillvc.models.model import Model
     from skillvc.skill.bundles import Bundle
 
-_SECONDS_BETWEEN_PROGRESS = 5.0
 _COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 _SUITE_OPTIONS: dict[str, dict[str, Any]] = {
     "--suite": {
@@ -112,7 +109,13 @@ class EvaluationOptions:
         with (
             interrupt_on_termination(),
             open_evaluator(
-                self.agent, suite, cache, model, dry_run=dry_run, notify=warn, progress=_progress_printer()
+                self.agent,
+                suite,
+                cache,
+                model,
+                dry_run=dry_run,
+                notify=warn,
+                progress=functools.partial(progress_printer("task"), "agent"),
             ) as evaluator,
         ):
             yield evaluator
@@ -194,15 +197,3 @@ def _agent_choice(values: dict[str, Any]) -> AgentChoice:
     return AgentChoice(
         **{flag[2:].removeprefix("agent-").replace("-", "_"): value for flag, value in given.items()}
     )
-
-
-def _progress_printer() -> Callable[[int, int], None]:
-    last = time.monotonic()
-
-    def show(done: int, total: int) -> None:
-        nonlocal last
-        if time.monotonic() - last >= _SECONDS_BETWEEN_PROGRESS:
-            last = time.monotonic()
-            warn(f"agent: {done} of {plural(total, 'task')}")
-
-    return show

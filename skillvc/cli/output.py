@@ -1,12 +1,15 @@
 """Printing. All text passes through here, so mined text cannot steer a terminal."""
 
 import json
+import time
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from skillvc.core.text import printable
+from skillvc.core.text import plural, printable
 
+_SECONDS_BETWEEN_PROGRESS, _SECONDS_BEFORE_REPEAT = 2.0, 60.0
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
@@ -28,6 +31,22 @@ def show_count(label: str, done: int, total: int) -> None:
     """Rewrite one line of progress on a terminal's stderr, and wipe it at the end."""
     line = f"{label} {done:,} of {total:,}"
     click.echo(f"\r{' ' * len(line)}\r" if done == total else f"\r{line}", nl=False, err=True)
+
+
+def progress_printer(unit: str) -> Callable[[str, int, int], None]:
+    """Report slow work on stderr, seldom enough for a log."""
+    last, shown = time.monotonic(), set[str]()
+
+    def show(stage: str, done: int, total: int) -> None:
+        nonlocal last
+        line = f"{stage}: {done} of {plural(total, unit)} done"
+        pause = _SECONDS_BEFORE_REPEAT if line in shown else _SECONDS_BETWEEN_PROGRESS
+        if time.monotonic() - last >= pause:
+            last = time.monotonic()
+            shown.add(line)
+            warn(line)
+
+    return show
 
 
 def styled(text: str, **style: Any) -> str:
