@@ -1,7 +1,8 @@
 """Bringing the bank up to date with the commits that are reachable from HEAD."""
 
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from skillvc.history.workspace import Workspace
 
 Report = Callable[[int, int], None]
 _COMMITS_PER_JOB = 100
-_RUN_OF_COMMITS = 8
+_RUNS = 200
 _RECORDS_PER_COMMIT = 10_000  # bounds memory, and what an interruption loses
 
 
@@ -73,47 +74,58 @@ def _mine_in_shares(
     workspace: Workspace, commits: list[list[Touch]], jobs: int, report: Report | None
 ) -> None:
     if jobs > 1 and sys.platform == "linux":  # elsewhere fork is absent or unsafe
-        from multiprocessing import get_context
-
-        # Each process writes to the bank by itself, as concurrent commands do.
-        own, *shares = _deal(commits, jobs)
-        fork = get_context("fork").Process
-        others = [fork(target=_mine_quietly, args=(workspace, share), daemon=True) for share in shares]
-        for process in others:
-            process.start()
-        _mine_commits(workspace, own, report and _scaled(report, len(commits)))
-        for process in others:
-            process.join()
+        _mine_side_by_side(workspace, commits, jobs, report)
         workspace.bank.reload()
         commits, report = _unmined(workspace, [touch for together in commits for touch in together]), None
-    _mine_commits(workspace, commits, report)
+    _mine_commits(workspace, _counted(commits, range(len(commits)), report))
 
 
-def _deal(commits: list[list[Touch]], jobs: int) -> list[list[list[Touch]]]:
-    """Share out runs of commits, each to the lightest share. Neighbours read the same objects."""
-    shares: list[list[list[Touch]]] = [[] for _ in range(jobs)]
-    for start in range(0, len(commits), _RUN_OF_COMMITS):
-        min(shares, key=lambda share: sum(map(len, share))).extend(commits[start : start + _RUN_OF_COMMITS])
-    return shares
+def _mine_side_by_side(
+    workspace: Workspace, commits: list[list[Touch]], jobs: int, report: Report | None
+) -> None:
+    """Each process takes the next run of commits when it is free, and writes to the bank by itself."""
+    from multiprocessing import get_context
+
+    # One byte in a pipe stands for each run. Unlike a lock, a killed process cannot leave it held.
+    tickets, inlet = os.pipe()
+    os.write(inlet, bytes(range(_RUNS)))
+    os.close(inlet)
+
+    def claimed() -> Iterator[int]:
+        while ticket := os.read(tickets, 1):
+            yield from range(ticket[0] * len(commits) // _RUNS, (ticket[0] + 1) * len(commits) // _RUNS)
+
+    def assist() -> None:
+        with suppress(Exception, KeyboardInterrupt):  # the parent mines what is left, and reports any fault
+            _mine_commits(workspace, _counted(commits, claimed(), None))
+
+    others = [get_context("fork").Process(target=assist, daemon=True) for _ in range(jobs - 1)]
+    for process in others:
+        process.start()
+    _mine_commits(workspace, _counted(commits, claimed(), report))
+    for process in others:
+        process.join()
+    os.close(tickets)
 
 
-def _scaled(report: Report, total: int) -> Report:
-    """Let one share's progress stand for that of all."""
-    return lambda done, of: report(done * total // of, total)
+def _counted(
+    commits: list[list[Touch]], indices: Iterable[int], report: Report | None
+) -> Iterator[list[Touch]]:
+    for index in indices:
+        if report:
+            report(index, len(commits))
+        yield commits[index]
+    if report:
+        report(len(commits), len(commits))
 
 
-def _mine_quietly(workspace: Workspace, commits: list[list[Touch]]) -> None:
-    with suppress(Exception, KeyboardInterrupt):  # the parent mines what is left, and reports any fault
-        _mine_commits(workspace, commits, None)
-
-
-def _mine_commits(workspace: Workspace, commits: list[list[Touch]], report: Report | None) -> None:
+def _mine_commits(workspace: Workspace, commits: Iterable[list[Touch]]) -> None:
     from skillvc.history.extract import extract
     from skillvc.history.file_changes import CommitChanges
 
     objects, stored = workspace.repo.objects, workspace.bank.ids(Update)
     batch: list[Record] = []
-    for done, touches in enumerate(commits, 1):
+    for touches in commits:
         with suppress(MissingObject):  # the commit stays unmined, so a later run can try again
             commit = objects.commit(touches[0].commit)
             changes = CommitChanges(objects, commit, touches)
@@ -121,8 +133,6 @@ def _mine_commits(workspace: Workspace, commits: list[list[Touch]], report: Repo
             batch += [record for update, events in mined for record in (update, *events)]
         if len(batch) >= _RECORDS_PER_COMMIT:
             _store(workspace, batch)
-        if report:
-            report(done, len(commits))
     _store(workspace, batch)
 
 
