@@ -32,6 +32,13 @@ class Hunk(NamedTuple):
     def removed(self) -> list[str]:
         return [line[1:] for line in self.lines if line[0] == "-"]
 
+    @property
+    def lengths(self) -> tuple[int, int]:
+        """How many lines it spans on the old side and on the new."""
+        markers = "".join([line[0] for line in self.lines])
+        kept = markers.count(" ")
+        return kept + markers.count("-"), kept + markers.count("+")
+
 
 def diff_hunks(old: bytes | pygit2.Blob, new: bytes | pygit2.Blob, context: int = 3) -> list[Hunk]:
     patch = pygit2.Patch.create_from(old, new, flag=_FLAGS, context_lines=context)
@@ -48,9 +55,7 @@ def format_diff(old_path: str | None, new_path: str | None, hunks: Iterable[Hunk
     """Write one file's hunks as a unified diff. A path is `None` on the side where the file is absent."""
     lines = [f"--- {_label('a/', old_path)}", f"+++ {_label('b/', new_path)}"]
     for hunk in hunks:
-        markers = "".join([line[0] for line in hunk.lines])
-        kept = markers.count(" ")
-        old, new = kept + markers.count("-"), kept + markers.count("+")
+        old, new = hunk.lengths
         lines.append(f"@@ -{hunk.old_start - (not old)},{old} +{hunk.new_start - (not new)},{new} @@")
         lines += hunk.lines
     return "\n".join(lines) + "\n"

@@ -145,9 +145,8 @@ def _rejoined(hunks: Sequence[Hunk]) -> list[Hunk]:
             joined[-1] = joined[-1]._replace(lines=joined[-1].lines + hunk.lines)
         else:
             joined.append(hunk)
-        markers = [line[0] for line in hunk.lines]
-        kept = markers.count(" ")
-        end = (hunk.old_start + kept + markers.count("-"), hunk.new_start + kept + markers.count("+"))
+        old, new = hunk.lengths
+        end = (hunk.old_start + old, hunk.new_start + new)
     return joined
 
 

@@ -37,13 +37,12 @@ def mine(workspace: Workspace, report: Report | None = None, jobs: int = 1) -> M
     if (events := progress.recall()) is not None:
         return MineResult(0, 0, events)
 
-    touches = scan(workspace)
     stored_before = workspace.bank.ids(Update)
-    pending = _unmined(workspace, touches)
+    pending = _unmined(workspace, scan(workspace))
     if pending:
         _mine_in_shares(workspace, pending, min(jobs, len(pending) // _COMMITS_PER_JOB), report)
 
-    timeline = Timeline(workspace, touches)
+    timeline = Timeline(workspace)
     new = [change for change in timeline.changes if change.update.id not in stored_before]
     total = sum(change.event_count for change in timeline.changes)
     unreadable = {touch.commit for touch, _ in timeline.unread} - workspace.repo.shallow_boundary

@@ -26,12 +26,11 @@ class Progress:
 
     def _state(self) -> str:
         workspace = self._workspace
-        folders = workspace.repo.objects.tree(workspace.bank.tree) if workspace.bank.tree else {}
         return make_id(
             __version__,
             workspace.head,
             repr(workspace.settings),
             sorted(workspace.counted_elsewhere),
             sorted(workspace.repo.shallow_boundary),
-            [folders.get(kind.KIND) for kind in self._kinds],
+            [workspace.bank.folder_id(kind) for kind in self._kinds],
         )

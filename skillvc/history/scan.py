@@ -26,7 +26,6 @@ class Touch(NamedTuple):
     """One bundle changed by one non-merge commit. The old or new side is empty where it was absent."""
 
     commit: str
-    parent: str
     time: int
     path: str
     old_path: str
@@ -46,7 +45,7 @@ def scan(workspace: Workspace) -> list[Touch]:
 
 
 def _scan_history(workspace: Workspace) -> list[Touch]:
-    cache_file = workspace.repo.cache_dir / f"scan-{selection_key(workspace)}.json"
+    cache_file = workspace.repo.cache_dir / f"scan-{_selection_key(workspace)}.json"
     cached = read_cache(cache_file)
     known: dict[str, list[_Row]] = cached if isinstance(cached, dict) else {}
     size_before = len(known)
@@ -59,14 +58,13 @@ def _scan_history(workspace: Workspace) -> list[Touch]:
             rows, complete = _scan_commit(workspace, commit)
             if complete:
                 known[commit.id] = rows
-        parent = commit.parents[0] if commit.parents else ""
-        touches += [Touch(commit.id, parent, commit.time, *row) for row in rows]
+        touches += [Touch(commit.id, commit.time, *row) for row in rows]
     if len(known) > size_before:
         write_cache(cache_file, known)
     return touches
 
 
-def selection_key(workspace: Workspace) -> str:
+def _selection_key(workspace: Workspace) -> str:
     """Name what decides which bundles a commit is seen to touch."""
     settings = workspace.settings
     return make_id(

@@ -32,9 +32,9 @@ class Change:
 
 
 class Timeline:
-    def __init__(self, workspace: Workspace, touches: list[Touch] | None = None) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        touches = scan(workspace) if touches is None else touches
+        touches = scan(workspace)
         updates = workspace.bank.all(Update)
         self.changes: list[Change] = []  # oldest first
         self.unread: list[tuple[Touch, str]] = []  # not in the bank, each with its skill
