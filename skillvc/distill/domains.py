@@ -1,6 +1,7 @@
 """Which task domain each skill belongs to: the one that the settings name, or one inferred from its words."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from skillvc.bank.search import terms
 from skillvc.core.paths import basename, matches_any
@@ -40,6 +41,11 @@ def assign_domains(workspace: Workspace) -> dict[str, str]:
         )
         domains[bundle.path] = next(chosen, None) or infer_domain(basename(bundle.path), description or "")
     return domains
+
+
+def domain_of(skill: str, assigned: Mapping[str, str]) -> str:
+    """Give a skill's domain. One that is gone from HEAD has only its name to go by."""
+    return assigned.get(skill) or infer_domain(basename(skill), "")
 
 
 def infer_domain(name: str, description: str) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from skillvc.bank.records import OFFLINE, Event
-from skillvc.core.paths import basename
-from skillvc.distill.domains import assign_domains, infer_domain
+from skillvc.distill.domains import assign_domains, domain_of
 from skillvc.distill.sources.copies import OURS, find_copies
 from skillvc.history.extract import extract
 from skillvc.history.file_changes import CommitChanges
@@ -51,7 +50,9 @@ def read_steps(workspaces: Iterable[tuple[str, Workspace]]) -> list[Step]:
         times[name] = {change.update.tree_pair: change.update.time for change in changes}
         units, domains = _units_by_update(workspace), assign_domains(workspace)
         steps += [
-            Step(name, each.skill, _domain(domains, each.skill), each.update.tree_pair, units[each.update.id])
+            Step(
+                name, each.skill, domain_of(each.skill, domains), each.update.tree_pair, units[each.update.id]
+            )
             for each in changes
             if each.update.old_tree and each.update.new_tree and units[each.update.id]
         ]
@@ -78,7 +79,7 @@ def _steps_of(workspace: Workspace, commit_id: str, domains: Mapping[str, str]) 
         update, events = extract(commit, touch, changes)
         if events and update.old_tree and update.new_tree:
             yield Step(
-                OURS, touch.path, _domain(domains, touch.path), update.tree_pair, [*map(Unit.of, events)]
+                OURS, touch.path, domain_of(touch.path, domains), update.tree_pair, [*map(Unit.of, events)]
             )
 
 
@@ -88,7 +89,3 @@ def _units_by_update(workspace: Workspace) -> dict[str, list[Unit]]:
         if event.engine == OFFLINE:
             units[event.update].append(Unit.of(event))
     return units
-
-
-def _domain(assigned: Mapping[str, str], skill: str) -> str:
-    return assigned.get(skill) or infer_domain(basename(skill), "")

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from skillvc.bank.entries import active_entries
 from skillvc.bank.records import Entry, Event
-from skillvc.core.paths import basename
 from skillvc.core.text import plural
-from skillvc.distill.domains import assign_domains, infer_domain
+from skillvc.distill.domains import assign_domains, domain_of
 from skillvc.distill.model import plan
 from skillvc.distill.model.consolidate import consolidate
 from skillvc.distill.model.events import carried_over, extract_events
@@ -106,5 +105,5 @@ def _distil_levels(workspace: Workspace, model: Model, ledger: Ledger, timeline:
     patterns = consolidate(bank, model, ledger, "pattern", event_items(workspace, timeline, model.name))
     by_skill = consolidate(bank, model, ledger, "skill-insight", patterns)
     assigned = assign_domains(workspace)
-    domains = {i.skill: assigned.get(i.skill) or infer_domain(basename(i.skill), "") for i in by_skill}
+    domains = {i.skill: domain_of(i.skill, assigned) for i in by_skill}
     consolidate(bank, model, ledger, "domain-insight", in_domains(by_skill, domains))

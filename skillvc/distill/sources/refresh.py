@@ -9,9 +9,8 @@ from skillvc.bank.records import OFFLINE, Entry
 from skillvc.bank.store import Bank
 from skillvc.core.errors import SkillvcError
 from skillvc.core.files import read_cache, write_cache
-from skillvc.core.paths import basename
 from skillvc.core.text import one_line
-from skillvc.distill.domains import assign_domains, infer_domain
+from skillvc.distill.domains import assign_domains, domain_of
 from skillvc.distill.offline.run import distill_offline
 from skillvc.history.mine import mine
 from skillvc.history.sources import clawhub
@@ -122,7 +121,7 @@ def _refresh(job: Job) -> Outcome:
         skill_licences,
         fetched.bank is not None,
         fetched.bank is not None and _has_lessons(fetched.bank),
-        {skill: assigned.get(skill) or infer_domain(basename(skill), "") for skill in skills},
+        {skill: domain_of(skill, assigned) for skill in skills},
         mined.events,
         {change.update.tree_pair: change.update.time for change in experience},
         before.copied if before else [],
