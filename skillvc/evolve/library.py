@@ -83,7 +83,8 @@ class Library:
         own = [entry for entry in ranked if entry.scope == text.bundle.path and not entry.source]
         own = [entry for entry in own if entry.engine != OFFLINE] or [e for e in own if e.level == "pattern"]
         patterns = [entry for entry in ranked if entry.level == "pattern"][:_SEARCHED_FOR_ECHOES]
-        echoing = [weighed for weighed in map(weigh, patterns) if weighed.echoes]
+        weighed = {entry.id: weigh(entry) for entry in patterns}
+        echoing = [each for each in weighed.values() if each.echoes]
         echoing.sort(key=lambda each: (each.entry.engine == OFFLINE, -len(each.echoes[0].text)))
         rules = [entry for entry in advice if entry.level == "rule"][:_ECHO_SHARE]
         wanted = [
@@ -92,7 +93,8 @@ class Library:
             *rules,
             *advice[:_SHORTLIST],
         ]
-        return [weigh(entry) for entry in list({entry.id: entry for entry in wanted}.values())[:_SHORTLIST]]
+        distinct = list({entry.id: entry for entry in wanted}.values())[:_SHORTLIST]
+        return [weighed.get(entry.id) or weigh(entry) for entry in distinct]
 
     def checklist(self) -> list[Selected]:
         """Give the entries that are one-line questions. They fit any subject, so no search ranks them."""

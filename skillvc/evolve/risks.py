@@ -24,11 +24,12 @@ _COMMANDS_NAMED = 6
 
 def risks(text: BundleText, edit: Rewritten) -> Iterator[str]:
     known = "\n".join(text.texts.values())
+    known_urls = set(_URL.findall(known))
     commands: list[str] = []
     for full_path, hunks in edit.hunks.items():
         path = relative_to(full_path, text.bundle.path)
         added = "\n".join(line for hunk in hunks for line in hunk.added)
-        yield from (f"New URL: {url}" for url in _URL.findall(added) if url not in _URL.findall(known))
+        yield from (f"New URL: {url}" for url in _URL.findall(added) if url not in known_urls)
         if is_markdown(path):
             commands += [*_COMMAND.findall(added), *_added_shell_lines(edit, full_path)]
         else:

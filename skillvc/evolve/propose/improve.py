@@ -72,8 +72,10 @@ def telling_runs(runs: Sequence[Trajectory]) -> list[Trajectory]:
         (run for run in runs if not run.passed),
         key=lambda run: (run.passed is None, run.issue not in solved, run.digest),
     )
-    failed = list({run.issue: run for run in reversed(unsolved)}.values())
-    failed = sorted(failed, key=unsolved.index)[:_FAILED_RUNS]
+    by_issue: dict[str, Trajectory] = {}
+    for run in unsolved:
+        by_issue.setdefault(run.issue, run)
+    failed = list(by_issue.values())[:_FAILED_RUNS]
     issues = {run.issue for run in failed}
     passed = sorted(
         (run for run in runs if run.passed), key=lambda run: (run.issue not in issues, run.digest)

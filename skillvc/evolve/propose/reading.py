@@ -67,9 +67,10 @@ class Reader:
             for part in parts
         ]
         found = [item for answer in self._model.ask(questions) for item in answer.value or ()]
-        distinct = {item.quote or item.change: item for item in reversed(found)}
-        ordered = [item for item in found if item in distinct.values()]
-        return sorted(dict.fromkeys(ordered), key=lambda item: HARMS.index(item.harm))[: self._most]
+        distinct: dict[object, SelfItem] = {}
+        for item in found:
+            distinct.setdefault(item.quote or item.change, item)
+        return sorted(distinct.values(), key=lambda item: HARMS.index(item.harm))[: self._most]
 
     def _parse(self, reply: Any, goal: str, runs: Mapping[str, str], strict: bool) -> list[SelfItem]:
         items = []

@@ -107,14 +107,9 @@ def _model_drafts(workspace: Workspace, request: Request, model: "Model", result
     from skillvc.evolve.propose.improve import Evidence, improve
 
     _foresee(workspace, request, model)
-    library, options = (
-        Library.empty(),
-        Options(
-            task=request.goal,
-            edit_budget=request.edit_budget,
-            line_budget=request.line_budget,
-            sceptical=True,
-        ),
+    library = Library.empty()
+    options = Options(
+        task=request.goal, edit_budget=request.edit_budget, line_budget=request.line_budget, sceptical=True
     )
     if request.use_experience:
         distilled = distill_with_model(workspace, model, focus=[bundle.path for bundle in request.for_model])
